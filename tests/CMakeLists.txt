@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(unit/access)
+add_subdirectory(unit/api)
+add_subdirectory(unit/client)
+add_subdirectory(unit/formats)
+add_subdirectory(unit/framelog)
+add_subdirectory(unit/jobs)
+add_subdirectory(unit/physics)
+add_subdirectory(unit/pool)
+add_subdirectory(unit/scheduler)
