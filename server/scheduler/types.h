@@ -1,0 +1,80 @@
+// What the scheduler is told, and what it answers.
+#ifndef ORRERY_SERVER_SCHEDULER_TYPES_H_
+#define ORRERY_SERVER_SCHEDULER_TYPES_H_
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "orrery/v1/device.pb.h"
+#include "orrery/v1/job.pb.h"
+#include "server/protocol/footprint.h"
+
+namespace orrery::scheduler {
+
+struct Options {
+  // A job keeps its devices at least this long, if the next one fits beside it.
+  absl::Duration time_slice = absl::Seconds(1);
+  // A job stays loaded for at least this much running before another evicts it, which costs a
+  // checkpoint.
+  absl::Duration eviction_slice = absl::Minutes(2);
+  // A waiting job gains one point of priority in this time.
+  absl::Duration ageing = absl::Seconds(30);
+  // A user's past device-seconds count half after this time.
+  absl::Duration usage_half_life = absl::Minutes(10);
+  // Jobs that may be loaded on one device at once.
+  int max_loaded_jobs = 16;
+  // How many devices a user may hold at once; 0, or no function, is no limit. It is asked anew at
+  // each decision.
+  std::function<int(const std::string& user)> device_quota;
+};
+
+// What a job needs of the pool.
+struct Demand {
+  protocol::Footprint footprint;
+  v1::Precision precision = v1::PRECISION_MIXED;
+  v1::DeviceKind kind = v1::DEVICE_KIND_UNSPECIFIED;
+  int device_count = 1;
+};
+
+// `spec` has its defaults filled in.
+Demand DemandOf(const v1::JobSpec& spec, int64_t body_count);
+
+struct Job {
+  std::string id;
+  std::string user;
+  int priority = 0;
+  Demand demand;
+  // Device.name of the device that led it when it first ran; empty before that. The scheduler
+  // fills it in at the first start, so only a job from an earlier life of the server needs it.
+  std::string device_type;
+};
+
+struct Action {
+  enum Kind {
+    // Load the job on `devices` and run it.
+    kStart,
+    // Run a held job again on the devices where it is loaded.
+    kResume,
+    // Stop a running job and keep its buffers; then call Scheduler::Held.
+    kHold,
+    // Checkpoint a job, running or held, and unload it; then call Scheduler::Unloaded. Calls of
+    // Held on the way are harmless.
+    kEvict,
+  };
+  Kind kind;
+  std::string job_id;
+  std::vector<std::string> devices;  // Device.id; the leader first, the others by speed.
+};
+
+struct Decision {
+  std::vector<Action> actions;
+  // Decide again at this time, even if nothing has happened.
+  absl::Time next = absl::InfiniteFuture();
+};
+
+}  // namespace orrery::scheduler
+
+#endif  // ORRERY_SERVER_SCHEDULER_TYPES_H_
