@@ -11,6 +11,8 @@
 
 namespace orrery::scheduler {
 
+struct State;
+
 // Knows every unfinished job and every device. The caller reports events, calls Decide after each
 // batch of them and at Decision.next, and carries out the actions, which count as begun at once:
 //
@@ -56,8 +58,7 @@ class Scheduler {
   std::string WhyWaiting(const std::string& job_id, absl::Time now) const;
 
  private:
-  class Policy;
-  std::unique_ptr<Policy> policy_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace orrery::scheduler

@@ -15,17 +15,16 @@
 namespace orrery::scheduler {
 
 struct Options {
-  // A job keeps its devices at least this long, if the next one fits beside it.
+  // A job keeps its devices at least this long.
   absl::Duration time_slice = absl::Seconds(1);
-  // A job stays loaded for at least this much running before another evicts it, which costs a
-  // checkpoint.
+  // A device unloads runnable jobs to make room, which costs checkpoints, at most this often.
   absl::Duration eviction_slice = absl::Minutes(2);
   // A waiting job gains one point of priority in this time.
   absl::Duration ageing = absl::Seconds(30);
   // A user's past device-seconds count half after this time.
   absl::Duration usage_half_life = absl::Minutes(10);
-  // Jobs that may be loaded on one device at once.
-  int max_loaded_jobs = 16;
+  // How many jobs of one user take turns on a device. One of higher priority may still join them.
+  int max_loaded_jobs = 8;
   // How many devices a user may hold at once; 0, or no function, is no limit. It is asked anew at
   // each decision.
   std::function<int(const std::string& user)> device_quota;
@@ -37,6 +36,8 @@ struct Demand {
   v1::Precision precision = v1::PRECISION_MIXED;
   v1::DeviceKind kind = v1::DEVICE_KIND_UNSPECIFIED;
   int device_count = 1;
+  // The work of one force evaluation, which is what an eviction can lose.
+  double interactions = 0;
 };
 
 // `spec` has its defaults filled in.

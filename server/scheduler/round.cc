@@ -1,0 +1,176 @@
+#include "server/scheduler/round.h"
+
+#include <algorithm>
+
+#include "server/scheduler/placement.h"
+
+namespace orrery::scheduler {
+
+void Hold(Entry& entry, std::vector<Action>& actions) {
+  if (entry.phase != Phase::kRunning) return;
+  entry.phase = Phase::kStopping;
+  actions.push_back({Action::kHold, entry.job.id});
+}
+
+void Evict(Entry& entry, std::vector<Action>& actions) {
+  if (std::exchange(entry.evicting, true)) return;
+  if (entry.phase == Phase::kRunning) entry.phase = Phase::kStopping;
+  actions.push_back({Action::kEvict, entry.job.id});
+}
+
+Round::Round(State& state, std::vector<Action>& actions)
+    : state_(state), actions_(actions), emptying_(state.slots.size()) {
+  for (const Slot& slot : state.slots) {
+    const Entry* running = slot.running;
+    claimed_.push_back(!slot.usable() || slot.promised != nullptr);
+    if (slot.promised != nullptr) ++user_devices_[slot.promised->user];
+    if (running != nullptr && running->phase == Phase::kRunning && !state.SliceOver(*running)) {
+      ++user_devices_[running->user];
+    }
+  }
+}
+
+bool Round::Play() {
+  if (!AnyOpen()) return false;
+  Ranking ranking(state_);
+  while (const std::optional<Candidate> candidate = ranking.Next()) {
+    if (candidate->entry->phase == Phase::kRunning) {
+      Keep(*candidate->entry);
+      if (!AnyOpen()) return false;
+    } else if (!candidate->entry->on_devices() && Grant(*candidate)) {
+      return true;
+    }
+  }
+  return MoveToIdleDevices();
+}
+
+bool Round::AnyOpen() const {
+  for (size_t index = 0; index < claimed_.size(); ++index) {
+    const Entry* running = state_.slots[index].running;
+    if (!claimed_[index] && (running == nullptr || state_.SliceOver(*running))) return true;
+  }
+  return false;
+}
+
+// Devices seldom end their slices together, so a gang may wait on one in mid-slice.
+bool Round::IsOpen(int index, const Entry& entry) const {
+  const Entry* running = state_.slots[index].running;
+  return !claimed_[index] &&
+         (running == nullptr || state_.SliceOver(*running) || entry.job.demand.device_count > 1);
+}
+
+bool Round::WithinQuota(const Entry& entry) const {
+  const auto found = user_devices_.find(entry.user);
+  const int held = found == user_devices_.end() ? 0 : found->second;
+  return held + entry.job.demand.device_count <= state_.DeviceQuota(entry);
+}
+
+void Round::Keep(Entry& running) {
+  if (state_.SliceOver(running)) {
+    if (!WithinQuota(running)) return Hold(running, actions_);
+    user_devices_[running.user] += running.job.demand.device_count;
+  }
+  for (int index : running.loaded_on) claimed_[index] = true;
+}
+
+// No eviction beats an eviction, then idle beats busy, then fast beats slow; among equals, the job
+// with the weakest claim gives way.
+bool Round::IsBetter(int a, int b, const Entry& entry) const {
+  const auto cost = [&](const Slot& slot) {
+    const int busy = slot.running == nullptr ? 0 : state_.SliceOver(*slot.running) ? 1 : 2;
+    return std::tuple(RoomFor(state_, entry, slot).kind, busy, -Speed(slot, entry.job.demand));
+  };
+  const Slot& first = state_.slots[a];
+  const Slot& second = state_.slots[b];
+  if (const auto x = cost(first), y = cost(second); x != y) return x < y;
+  if (first.running == nullptr) return first.loaded.size() < second.loaded.size();
+  return FairShareCandidate(state_, *second.running)
+      .Outranks(FairShareCandidate(state_, *first.running));
+}
+
+SlotList Round::Place(const Entry& entry, bool may_evict, bool idle_only) {
+  const Demand& demand = entry.job.demand;
+  const Choices choices = ChoicesFor(state_.slots, entry.job);
+  if (!choices.enough(demand)) return {};
+  SlotList open;
+  SlotList unripe;
+  for (int index : choices.members) {
+    const Slot& slot = state_.slots[index];
+    if (!IsOpen(index, entry) || (idle_only && slot.running != nullptr)) continue;
+    if (emptying_[index] && WorthwhileRun(state_, demand, slot) > state_.options.time_slice) {
+      continue;
+    }
+    const Room::Kind room = RoomFor(state_, entry, slot).kind;
+    if (room == Room::kFree || (room == Room::kEviction && may_evict)) open.push_back(index);
+    if (room == Room::kUnripe && may_evict) unripe.push_back(index);
+  }
+  const auto leads = [&](int index) { return std::ranges::count(choices.leaders, index) > 0; };
+  std::ranges::stable_sort(open, [&](int a, int b) { return IsBetter(a, b, entry); });
+  const auto leader = std::ranges::find_if(open, leads);
+  if (leader == open.end() || std::ssize(open) < demand.device_count) {
+    for (int index : unripe) emptying_[index] = true;
+    return {};
+  }
+  std::rotate(open.begin(), leader, leader + 1);
+  open.resize(demand.device_count);
+  std::ranges::stable_sort(open, std::greater(),
+                           [&](int index) { return Speed(state_.slots[index], demand); });
+  const auto fastest_leader = std::ranges::find_if(open, leads);
+  std::rotate(open.begin(), fastest_leader, fastest_leader + 1);
+  return open;
+}
+
+bool Round::Grant(const Candidate& candidate) {
+  Entry& entry = *candidate.entry;
+  if (!WithinQuota(entry)) return false;
+  SlotList devices = entry.loaded_on;
+  if (entry.phase == Phase::kHeld) {
+    if (!std::ranges::all_of(devices, [&](int index) { return IsOpen(index, entry); })) {
+      return false;
+    }
+  } else {
+    devices = Place(entry, candidate.lane != Candidate::kExpress, false);
+    if (devices.empty()) return false;
+    MakeRoom(entry, devices);
+  }
+  state_.Promise(entry, devices);
+  if (candidate.lane == Candidate::kOverdue) {
+    entry.user->next_overdue = state_.now + state_.options.ageing;
+  } else if (candidate.lane == Candidate::kExpress) {
+    entry.user->next_express = state_.now + 2 * state_.options.time_slice;
+    entry.express = true;
+  }
+  return true;
+}
+
+void Round::MakeRoom(const Entry& entry, const SlotList& devices) {
+  for (int index : devices) {
+    Slot& slot = state_.slots[index];
+    const Room room = RoomFor(state_, entry, slot);
+    if (room.kind == Room::kEviction) slot.evict_after = state_.now + state_.options.eviction_slice;
+    for (Entry* victim : room.victims) {
+      state_.BreakPromise(*victim);
+      Evict(*victim, actions_);
+    }
+  }
+}
+
+// Two jobs should not take turns on one device while another of its type has nothing to do.
+bool Round::MoveToIdleDevices() {
+  for (Entry* entry : state_.Loaded()) {
+    if (entry->phase != Phase::kHeld || entry->paused || entry->evicting ||
+        !entry->promised.empty() || entry->job.demand.device_count > 1 || !WithinQuota(*entry) ||
+        !HasRunEnough(state_, *entry)) {
+      continue;
+    }
+    const SlotList devices = Place(*entry, false, true);
+    if (devices.empty()) continue;
+    MakeRoom(*entry, devices);
+    Evict(*entry, actions_);
+    state_.Promise(*entry, devices);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace orrery::scheduler

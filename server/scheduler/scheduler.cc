@@ -1,0 +1,164 @@
+#include "server/scheduler/scheduler.h"
+
+#include <algorithm>
+
+#include "server/scheduler/placement.h"
+#include "server/scheduler/reasons.h"
+#include "server/scheduler/round.h"
+#include "server/scheduler/state.h"
+
+namespace orrery::scheduler {
+namespace {
+
+// The entry that an event is about, if there is one.
+Entry* Touch(State& state, const std::string& job_id, absl::Time now) {
+  state.AdvanceTo(now);
+  const auto found = state.entries.find(job_id);
+  return found == state.entries.end() ? nullptr : &found->second;
+}
+
+// Clears the devices promised to a job, and runs it once they are clear.
+void KeepPromise(State& state, Entry& entry, std::vector<Action>& actions) {
+  const auto any_slot = [&](auto test) {
+    return std::ranges::any_of(entry.promised, [&](int index) { return test(state.slots[index]); });
+  };
+  if (any_slot([](const Slot& slot) { return !slot.usable(); })) return state.BreakPromise(entry);
+  if (any_slot([&](const Slot& slot) { return slot.running && !state.SliceOver(*slot.running); })) {
+    return;
+  }
+  for (int index : entry.promised) {
+    if (Entry* running = state.slots[index].running) Hold(*running, actions);
+  }
+  const bool loads = entry.phase == Phase::kUnloaded;
+  if (entry.evicting || any_slot([&](const Slot& slot) {
+        return slot.running || (loads && std::ranges::any_of(slot.loaded, &Entry::evicting));
+      })) {
+    return;
+  }
+  const int excess =
+      entry.user->running_devices + entry.job.demand.device_count - state.DeviceQuota(entry);
+  if (excess <= 0) return actions.push_back(state.Run(entry));
+  // It waits for one of its user's jobs to stop, unless the quota has shrunk below its need.
+  if (excess > entry.user->running_devices) state.BreakPromise(entry);
+}
+
+// Ranks drift with time alone, so while any job waits they are looked at once a slice.
+absl::Time NextDecision(const State& state) {
+  const auto held = [](const Entry* entry) { return !entry->paused && !entry->on_devices(); };
+  const auto queued = [](const auto& user) { return !user.second.queues.empty(); };
+  if (std::ranges::none_of(state.Loaded(), held) && std::ranges::none_of(state.users, queued) &&
+      std::ranges::none_of(state.slots, &Slot::promised)) {
+    return absl::InfiniteFuture();
+  }
+  absl::Time next = state.now + state.options.time_slice;
+  for (const Slot& slot : state.slots) {
+    if (slot.running != nullptr && !state.SliceOver(*slot.running)) {
+      next = std::min(next, slot.running->since + state.options.time_slice);
+    }
+  }
+  return next;
+}
+
+}  // namespace
+
+Demand DemandOf(const v1::JobSpec& spec, int64_t body_count) {
+  return {.footprint = protocol::DeviceFootprint(spec, body_count),
+          .precision = spec.physics().precision(),
+          .kind = spec.scheduling().device_kind(),
+          .device_count = std::max(1, spec.scheduling().device_count()),
+          .interactions = static_cast<double>(body_count) * static_cast<double>(body_count)};
+}
+
+Scheduler::Scheduler(Options options) : state_(std::make_unique<State>()) {
+  state_->options = std::move(options);
+}
+
+Scheduler::~Scheduler() = default;
+
+void Scheduler::SetDevice(const v1::Device& device) {
+  auto slot = std::ranges::find(state_->slots, device.id(),
+                                [](const Slot& known) { return known.device.id(); });
+  if (slot == state_->slots.end()) slot = state_->slots.emplace(slot);
+  const auto abilities = [](const v1::Device& of) {
+    return std::tuple(of.kind(), of.float64(), of.memory_bytes(), of.max_buffer_bytes());
+  };
+  const bool changed = abilities(slot->device) != abilities(device);
+  slot->device = device;
+  if (!changed) return;
+  for (auto& [id, entry] : state_->entries) {
+    state_->Dequeue(entry);
+    state_->BreakPromise(entry);
+  }
+}
+
+absl::Status Scheduler::CheckFits(const Demand& demand) const {
+  return scheduler::CheckFits(state_->slots, demand);
+}
+
+void Scheduler::Add(Job job, absl::Time now) {
+  if (Touch(*state_, job.id, now) != nullptr) return;
+  Entry& entry = state_->entries[job.id];
+  entry.user = &state_->users[job.user];
+  ++entry.user->jobs;
+  entry.job = std::move(job);
+  entry.sequence = state_->next_sequence++;
+  entry.since = state_->now;
+  state_->Requeue(entry);
+}
+
+void Scheduler::Remove(const std::string& job_id, absl::Time now) {
+  Entry* entry = Touch(*state_, job_id, now);
+  if (entry == nullptr) return;
+  Pause(job_id, now);
+  state_->Unload(*entry);
+  --entry->user->jobs;
+  state_->entries.erase(job_id);
+}
+
+void Scheduler::Pause(const std::string& job_id, absl::Time now) {
+  Entry* entry = Touch(*state_, job_id, now);
+  if (entry == nullptr) return;
+  state_->Dequeue(*entry);
+  entry->paused = true;
+  if (entry->phase == Phase::kRunning) entry->phase = Phase::kStopping;
+  state_->BreakPromise(*entry);
+}
+
+void Scheduler::Unpause(const std::string& job_id, absl::Time now) {
+  Entry* entry = Touch(*state_, job_id, now);
+  if (entry == nullptr || !std::exchange(entry->paused, false)) return;
+  if (!entry->on_devices()) entry->since = state_->now;
+  state_->Requeue(*entry);
+}
+
+void Scheduler::Held(const std::string& job_id, absl::Time now) {
+  if (Entry* entry = Touch(*state_, job_id, now)) state_->Stop(*entry);
+}
+
+void Scheduler::Unloaded(const std::string& job_id, absl::Time now) {
+  if (Entry* entry = Touch(*state_, job_id, now)) state_->Unload(*entry);
+}
+
+Decision Scheduler::Decide(absl::Time now) {
+  state_->AdvanceTo(now);
+  Decision decision;
+  for (const Slot& slot : state_->slots) {
+    if (slot.device.state() != v1::DEVICE_STATE_DRAINING) continue;
+    for (Entry* entry : slot.loaded) Evict(*entry, decision.actions);
+  }
+  do {
+    for (const Slot& slot : state_->slots) {
+      if (slot.promised != nullptr) KeepPromise(*state_, *slot.promised, decision.actions);
+    }
+  } while (Round(*state_, decision.actions).Play());
+  decision.next = NextDecision(*state_);
+  return decision;
+}
+
+std::string Scheduler::WhyWaiting(const std::string& job_id, absl::Time now) const {
+  const Entry* entry = Touch(*state_, job_id, now);
+  if (entry == nullptr || entry->paused || entry->on_devices()) return "";
+  return scheduler::WhyWaiting(*state_, *entry);
+}
+
+}  // namespace orrery::scheduler

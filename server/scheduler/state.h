@@ -1,0 +1,111 @@
+// The scheduler's own records, shared by the files of this folder.
+#ifndef ORRERY_SERVER_SCHEDULER_STATE_H_
+#define ORRERY_SERVER_SCHEDULER_STATE_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/container/node_hash_map.h"
+#include "absl/time/time.h"
+#include "server/scheduler/types.h"
+
+namespace orrery::scheduler {
+
+struct Entry;
+using SlotList = std::vector<int>;  // Indices into State::slots.
+
+// A job's place among its user's jobs; the lowest goes first. All waiting jobs age at one rate, so
+// priority is a head start in time and the order never changes while they wait.
+using Seniority = std::pair<absl::Time, int64_t>;
+
+// Unloaded jobs that are alike to the scheduler: if the first cannot start, the others need no
+// look. The key is the devices that could take them, their device count, their device type and
+// the logarithm of their size.
+using QueueKey = std::tuple<SlotList, int, std::string, int>;
+using Queues = std::map<QueueKey, std::map<Seniority, Entry*>>;
+
+struct User {
+  double usage = 0;  // Decayed device-seconds, as of State::now.
+  int64_t jobs = 0;
+  int running_devices = 0;
+  Queues queues;
+  // When it may next go ahead of fair share, with a new job or with one that has waited long.
+  absl::Time next_express = absl::InfinitePast();
+  absl::Time next_overdue = absl::InfinitePast();
+};
+
+enum class Phase { kUnloaded, kRunning, kStopping, kHeld };
+
+struct Entry {
+  Job job;
+  User* user = nullptr;
+  int64_t sequence = 0;
+  Phase phase = Phase::kUnloaded;
+  bool paused = false;
+  bool evicting = false;
+  bool express = false;  // Its current turn came ahead of fair share.
+  SlotList loaded_on;
+  // The devices that are being cleared for it. A promise stands whatever arrives later, so no
+  // preemption is wasted and none is undone.
+  SlotList promised;
+  absl::Time since;  // When it began to wait, or to run.
+  absl::Time paid_until;
+  absl::Duration run_since_load;
+  bool queued = false;
+  Queues::iterator queue;
+
+  bool on_devices() const { return phase == Phase::kRunning || phase == Phase::kStopping; }
+};
+
+// One device.
+struct Slot {
+  v1::Device device;
+  std::vector<Entry*> loaded;  // In the order of loading.
+  Entry* running = nullptr;
+  Entry* promised = nullptr;
+  absl::Time evict_after = absl::InfinitePast();
+
+  bool usable() const {
+    return device.state() == v1::DEVICE_STATE_IDLE || device.state() == v1::DEVICE_STATE_BUSY;
+  }
+};
+
+// An entry is in its user's queues exactly while it is runnable, unloaded and has no promise. The
+// methods keep that and the links between entries and slots true.
+struct State {
+  // Decays every usage, and charges the jobs that ran past what they paid.
+  void AdvanceTo(absl::Time time);
+
+  // Call Dequeue before a change to an entry that may be waiting, and Requeue after it.
+  void Dequeue(Entry& entry);
+  void Requeue(Entry& entry);
+
+  void Promise(Entry& entry, const SlotList& devices);
+  void BreakPromise(Entry& entry);
+  // Runs a job on the devices promised to it, and charges its user for a slice.
+  Action Run(Entry& entry);
+  // Frees a job's devices, and refunds the part of the slice that it did not use.
+  void Stop(Entry& entry);
+  void Unload(Entry& entry);
+
+  Seniority SeniorityOf(const Entry& entry) const;
+  bool SliceOver(const Entry& entry) const { return now - entry.since >= options.time_slice; }
+  int DeviceQuota(const Entry& entry) const;
+  // Every loaded job, once.
+  std::vector<Entry*> Loaded() const;
+
+  Options options;
+  absl::Time now = absl::InfinitePast();
+  std::vector<Slot> slots;
+  absl::node_hash_map<std::string, Entry> entries;
+  absl::node_hash_map<std::string, User> users;
+  int64_t next_sequence = 0;
+};
+
+}  // namespace orrery::scheduler
+
+#endif  // ORRERY_SERVER_SCHEDULER_STATE_H_
