@@ -22,6 +22,10 @@ class Reader {
 
   bool done() const { return position_ >= extent_.length(); }
 
+  // Of the next chunk, from the start of the extent. Seek takes only what position() gave.
+  int64_t position() const { return position_; }
+  void Seek(int64_t position) { position_ = position; }
+
   // Replaces `chunk` with the next one. Missing or damaged records are DATA_LOSS.
   absl::Status Next(v1::Bodies& chunk);
 

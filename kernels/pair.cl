@@ -1,0 +1,102 @@
+// Newton's law for one pair, both ways.
+//
+// Defines: POTENTIAL (1 to sum m / r too; the accelerations keep the same bits).
+#ifndef PAIR_CL
+#define PAIR_CL
+
+#include "units.cl"
+#include "vendor.cl"
+
+// A body's reach is its distance from the centre, rounded down to a power of two, from 1 to
+// MAX_REACH. It sets both the rounding error of its float32 position and the size of the field
+// to expect there.
+#define MAX_REACH 0x1p18f
+
+// Closer than this times the reach, two floats a coordinate no longer give a pair's separation to
+// 22 bits.
+#define TOO_CLOSE 0x1p-27f
+
+typedef struct {
+  real4 high;  // The position, and the mass in w.
+  real4 low;   // What rounding the position to float32 lost, and the reach in w.
+} Body;
+
+// Past the last body there are massless ones, far away.
+INLINE Body load_body(global const double* position, global const double* mass, int i, int count,
+                      Units units) {
+  Body body = {(real4)(0x1p30f, 0, 0, 0), (real4)(0, 0, 0, MAX_REACH)};
+  if (i >= count) return body;
+  const double3 given = vload3(i, position);
+  const double3 centre = (double3)(units.centre[0], units.centre[1], units.centre[2]);
+  const double3 centred = (given - centre) * units.per_length;
+  const float3 rounded = convert_float3(centred);
+  const float distance = fmax(fabs(rounded.x), fmax(fabs(rounded.y), fabs(rounded.z)));
+  body.low.w = as_float(as_int(fmin(fmax(distance, 1.0f), MAX_REACH)) & 0x7f800000);
+  body.high.w = mass[i] * units.per_mass;
+#if REAL_BITS == 32
+  body.high.xyz = rounded;
+  body.low.xyz = convert_float3(centred - convert_double3(rounded));
+#else
+  body.high.xyz = given * units.per_length;  // Not centred: that would round.
+#endif
+  return body;
+}
+
+// WIDTH bodies.
+typedef struct {
+  realv x, y, z, mass;
+  realv low_x, low_y, low_z, too_close2;
+} Targets;
+
+// Sums of m d / r^3 and of m / r.
+typedef struct {
+  realv x, y, z, potential;
+} Sums;
+
+INLINE Sums no_sums(void) {
+  const Sums zero = {(realv)0, (realv)0, (realv)0, (realv)0};
+  return zero;
+}
+
+INLINE real4 total(Sums sums) {
+  return (real4)(sum_elements(sums.x), sum_elements(sums.y), sum_elements(sums.z),
+                 POTENTIAL ? sum_elements(sums.potential) : 0);
+}
+
+INLINE real too_close2(Body body) { return (body.low.w * TOO_CLOSE) * (body.low.w * TOO_CLOSE); }
+
+INLINE realv length2(realv dx, realv dy, realv dz, realv softening2) {
+  return fma(dz, dz, fma(dy, dy, fma(dx, dx, softening2)));
+}
+
+// `weight` is m / r^3, and `lever` turns it into m / r.
+INLINE void add_pull(Sums* sums, realv weight, realv dx, realv dy, realv dz, realv lever) {
+  sums->x = fma(weight, dx, sums->x);
+  sums->y = fma(weight, dy, sums->y);
+  sums->z = fma(weight, dz, sums->z);
+  if (POTENTIAL) sums->potential = fma(weight, lever, sums->potential);
+}
+
+// Adds the pulls between a source and those targets whose element of `rank` is negative. A pair
+// that is too close for the precision makes both sums NaN.
+INLINE void interact(const Targets* targets, realv rank, Body source, real softening2,
+                     Sums* on_targets, Sums* on_source) {
+  realv dx = source.high.x - targets->x;
+  realv dy = source.high.y - targets->y;
+  realv dz = source.high.z - targets->z;
+#if REAL_BITS == 32
+  dx += source.low.x - targets->low_x;
+  dy += source.low.y - targets->low_y;
+  dz += source.low.z - targets->low_z;
+#endif
+  const realv r2 = length2(dx, dy, dz, (realv)softening2);
+  realv cube = inverse_cube(r2);
+#if REAL_BITS == 32
+  cube = r2 < targets->too_close2 ? (realv)NAN : cube;
+#endif
+  cube = rank < (realv)0 ? cube : (realv)0;
+  add_pull(on_targets, source.high.w * cube, dx, dy, dz, r2);
+  add_pull(on_source, -(targets->mass * cube), dx, dy, dz, -r2);
+}
+
+#endif

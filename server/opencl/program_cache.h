@@ -1,0 +1,48 @@
+// Builds each program once, and keeps it in memory and on disk.
+#ifndef ORRERY_SERVER_OPENCL_PROGRAM_CACHE_H_
+#define ORRERY_SERVER_OPENCL_PROGRAM_CACHE_H_
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "server/opencl/queues.h"
+
+namespace orrery::opencl {
+
+// A file of kernels/, and the values of its defines.
+struct ProgramKey {
+  std::string file;
+  std::map<std::string, int> defines;
+  int register_limit = 0;  // A work-item; a hint that only some compilers take. 0 is none.
+
+  auto operator<=>(const ProgramKey&) const = default;
+};
+
+// $ORRERY_CACHE_DIR, else orrery in the user's cache folder; empty if there is none.
+std::filesystem::path DefaultCacheFolder();
+
+// Thread-safe. The disk only saves time: an entry that is missing, damaged or refused is built
+// again, and a folder that cannot be written is done without.
+class ProgramCache {
+ public:
+  ProgramCache(Queues& queues, std::filesystem::path folder)
+      : queues_(queues), folder_(std::move(folder)) {}
+
+  // A new kernel object, for the caller alone.
+  absl::StatusOr<cl::Kernel> MakeKernel(const ProgramKey& key, const char* name);
+
+ private:
+  absl::StatusOr<cl::Program> Build(const ProgramKey& key);
+
+  Queues& queues_;
+  const std::filesystem::path folder_;
+  absl::Mutex mutex_;
+  std::map<ProgramKey, cl::Program> programs_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace orrery::opencl
+
+#endif  // ORRERY_SERVER_OPENCL_PROGRAM_CACHE_H_

@@ -1,0 +1,73 @@
+#include "server/opencl/queues.h"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "base/status_macros.h"
+
+namespace orrery::opencl {
+namespace {
+
+// GPU drivers spin a core in their own waits. This sleeps instead, for a small share of the time
+// waited so far, so that short waits stay short.
+cl_int Poll(const cl::Event& event) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::microseconds kSpin(30);
+  constexpr std::chrono::microseconds kLongestSleep(1000);
+  const Clock::time_point start = Clock::now();
+  while (true) {
+    cl_int state = CL_COMPLETE;
+    const cl_int code = event.getInfo(CL_EVENT_COMMAND_EXECUTION_STATUS, &state);
+    if (code != CL_SUCCESS) return code;
+    if (state <= CL_COMPLETE) return state;
+    const Clock::duration waited = Clock::now() - start;
+    if (waited > kSpin) {
+      std::this_thread::sleep_for(std::min<Clock::duration>(waited / 16, kLongestSleep));
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Queues>> Queues::Create(const DeviceInfo& info) {
+  auto queues = std::make_unique<Queues>();
+  queues->info_ = info;
+  cl_int code = CL_SUCCESS;
+  queues->context_ = cl::Context(info.handle, nullptr, nullptr, nullptr, &code);
+  RETURN_IF_ERROR(Check(code, "create a context"));
+  for (cl::CommandQueue* queue : {&queues->compute_, &queues->copy_}) {
+    *queue = cl::CommandQueue(queues->context_, info.handle, 0, &code);
+    RETURN_IF_ERROR(Check(code, "create a queue"));
+  }
+  return queues;
+}
+
+absl::Status Queues::Enqueue(cl::Kernel& kernel, Grid grid) {
+  return Check(compute_.enqueueNDRangeKernel(kernel, cl::NullRange,
+                                             cl::NDRange(grid.groups * grid.group_size, grid.rows),
+                                             cl::NDRange(grid.group_size, 1)),
+               "launch a kernel");
+}
+
+absl::StatusOr<cl::Event> Queues::Mark() {
+  cl::Event event;
+  RETURN_IF_ERROR(Check(compute_.enqueueMarkerWithWaitList(nullptr, &event), "enqueue a marker"));
+  RETURN_IF_ERROR(Check(compute_.flush(), "flush the compute queue"));
+  return event;
+}
+
+absl::Status Queues::Wait(const cl::Event& event) {
+  if (!info_.is_cpu) RETURN_IF_ERROR(Check(Poll(event), "complete a command"));
+  // Also after polling: only this call promises that the host sees what was read.
+  RETURN_IF_ERROR(Check(event.wait(), "complete a command"));
+  Tick();
+  return absl::OkStatus();
+}
+
+absl::Status Queues::Finish() {
+  ASSIGN_OR_RETURN(const cl::Event event, Mark());
+  return Wait(event);
+}
+
+}  // namespace orrery::opencl

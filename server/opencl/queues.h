@@ -1,0 +1,71 @@
+// A device's context and its two in-order queues.
+#ifndef ORRERY_SERVER_OPENCL_QUEUES_H_
+#define ORRERY_SERVER_OPENCL_QUEUES_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "server/opencl/discovery.h"
+
+namespace orrery::opencl {
+
+// Work-items in two dimensions; work-groups are `group_size` by 1.
+struct Grid {
+  int64_t groups = 1;
+  int group_size = 1;
+  int64_t rows = 1;
+
+  // One work-item an element, rounded up to whole groups.
+  static Grid Over(int64_t elements) {
+    constexpr int kGroupSize = 128;
+    return {.groups = (elements + kGroupSize - 1) / kGroupSize, .group_size = kGroupSize};
+  }
+};
+
+// Thread-safe, but a cl::Kernel belongs to one thread at a time.
+class Queues {
+ public:
+  static absl::StatusOr<std::unique_ptr<Queues>> Create(const DeviceInfo& info);
+
+  // Enqueues a kernel on the compute queue.
+  template <typename... Arguments>
+  absl::Status Launch(cl::Kernel& kernel, Grid grid, const Arguments&... arguments) {
+    cl_uint index = 0;
+    cl_int code = CL_SUCCESS;
+    ((code = code != CL_SUCCESS ? code : kernel.setArg(index++, arguments)), ...);
+    return code != CL_SUCCESS ? Check(code, "set a kernel's argument") : Enqueue(kernel, grid);
+  }
+
+  // An event for all that the compute queue has been given so far, which is also set going.
+  absl::StatusOr<cl::Event> Mark();
+
+  // Blocks without spinning. The event's queue must have been flushed.
+  absl::Status Wait(const cl::Event& event);
+
+  // Waits for the compute queue.
+  absl::Status Finish();
+
+  // Signs of life, for whoever watches for a hang: every wait that ends is one.
+  void Tick() { ++ticks_; }
+  int64_t ticks() const { return ticks_; }
+
+  const DeviceInfo& info() const { return info_; }
+  const cl::Context& context() const { return context_; }
+  cl::CommandQueue& compute() { return compute_; }
+  cl::CommandQueue& copy() { return copy_; }
+
+ private:
+  absl::Status Enqueue(cl::Kernel& kernel, Grid grid);
+
+  DeviceInfo info_;
+  cl::Context context_;
+  cl::CommandQueue compute_;
+  cl::CommandQueue copy_;
+  std::atomic<int64_t> ticks_ = 0;
+};
+
+}  // namespace orrery::opencl
+
+#endif  // ORRERY_SERVER_OPENCL_QUEUES_H_

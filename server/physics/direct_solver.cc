@@ -1,0 +1,218 @@
+#include "server/physics/direct_solver.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+namespace orrery::physics {
+namespace {
+
+using opencl::Buffer;
+using opencl::Grid;
+
+// A repaired body costs about this many times its share of a sweep.
+constexpr double kRepairCost = 4;
+// Up to this many launches would repair every body: then it is not worth asking how many need it.
+constexpr int kBlindRepairLaunches = 4;
+
+int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+// The work is a triangle: each body is paired with those after it.
+class DirectSolver : public DivisibleSolver {
+ public:
+  DirectSolver(State& state, Precision precision, const Tuning& tuning)
+      : state_(state), queues_(state.device.queues()), precision_(precision), tuning_(tuning) {}
+
+  absl::Status Prepare() {
+    opencl::ProgramCache& programs = state_.device.programs();
+    for (const bool with_potential : {false, true}) {
+      const opencl::ProgramKey key = SweepProgram(with_potential);
+      ASSIGN_OR_RETURN(sweep_[with_potential], programs.MakeKernel(key, "sweep"));
+      ASSIGN_OR_RETURN(finish_[with_potential], programs.MakeKernel(key, "finish"));
+    }
+    ASSIGN_OR_RETURN(repair_,
+                     programs.MakeKernel(Float64Program("repair.cl", queues_.info()), "repair"));
+    ASSIGN_OR_RETURN(add_words_, programs.MakeKernel({"words.cl"}, "add_words"));
+
+    const size_t count = state_.count;
+    const size_t limb_bytes = 4 * count * sizeof(int64_t);
+    // Flags add up as words too, as long as fewer than 256 devices raise one.
+    parts_ = {{.bytes = static_cast<size_t>(DivideUp(count, 8) * 8)}, {.bytes = limb_bytes}};
+    if (precision_ == Precision::kDouble) parts_.push_back({.bytes = limb_bytes});
+    for (Part& part : parts_) {
+      ASSIGN_OR_RETURN(part.buffer, state_.device.pool().Acquire(part.bytes));
+    }
+    ASSIGN_OR_RETURN(repairs_, state_.device.pool().Acquire((2 + count) * sizeof(cl_int)));
+    return absl::OkStatus();
+  }
+
+  absl::Status Accumulate(const Evaluation& evaluation, double begin, double end) override {
+    const int tile = tuning_.tile;
+    const int first_body = BodyAt(begin);
+    const int end_body = BodyAt(end);
+    const double total = WorkFrom(first_body) - WorkFrom(end_body);
+    const int64_t end_tile = DivideUp(end_body, tile);
+    double done = 0;
+    // A launch is whole rows of tiles, or part of one row if that is over the budget.
+    for (int64_t row = DivideUp(first_body, tile), group = 0; row < end_tile;) {
+      const int64_t row_groups = DivideUp(state_.count - row * tile, tuning_.span);
+      const double row_work = WorkFrom(row * tile) - WorkFrom((row + 1) * tile);
+      const double budget = state_.throttle.budget();
+      Grid grid = {.groups = row_groups - group, .group_size = tuning_.lanes ? 32 : 1};
+      if (group == 0 && row_work <= budget) {
+        const double rows = total - done <= budget ? end_tile : budget / row_work;
+        grid.rows = std::min<int64_t>(std::min(rows, 65535.0), end_tile - row);
+      } else {
+        const double groups = row_groups * budget / row_work;
+        grid.groups = std::min<double>(grid.groups, std::max<double>(groups, ComputeUnits()));
+      }
+      RETURN_IF_ERROR(LaunchOnSums(sweep_[evaluation.with_potential], grid, evaluation,
+                                   tuning_.span, static_cast<int>(row), static_cast<int>(group)));
+      const double work =
+          (WorkFrom(row * tile) - WorkFrom((row + grid.rows) * tile)) * grid.groups / row_groups;
+      group = (group + grid.groups) % row_groups;
+      if (group == 0) row += grid.rows;
+      done += work;
+      state_.evaluated = done / total;
+      RETURN_IF_ERROR(state_.throttle.Launched(work));
+    }
+    return absl::OkStatus();
+  }
+
+  double Snap(double place) const override { return 1 - WorkFrom(BodyAt(place)) / WorkFrom(0); }
+
+  size_t SumBytes() const override {
+    size_t bytes = 0;
+    for (const Part& part : parts_) bytes += part.bytes;
+    return bytes;
+  }
+
+  absl::Status TakeSums(std::span<std::byte> sums) override {
+    for (const Part& part : parts_) {
+      RETURN_IF_ERROR(state_.device.transfer().Download(part.buffer, sums.first(part.bytes)));
+      RETURN_IF_ERROR(opencl::Check(
+          queues_.compute().enqueueFillBuffer(*part.buffer, cl_ulong{0}, 0, part.bytes),
+          "clear a buffer"));
+      sums = sums.subspan(part.bytes);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddSums(std::span<const std::byte> sums) override {
+    for (const Part& part : parts_) {
+      const cl_ulong words = part.bytes / sizeof(cl_ulong);
+      RETURN_IF_ERROR(state_.device.transfer().Upload(sums.first(part.bytes), state_.field));
+      RETURN_IF_ERROR(
+          queues_.Launch(add_words_, Grid::Over(words), *part.buffer, *state_.field, words));
+      sums = sums.subspan(part.bytes);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Finish(const Evaluation& evaluation) override {
+    // Each partial sum rounds by up to half a quantum, and those errors add at random.
+    const int bits = precision_ == Precision::kMixed ? 22 : 52 - 40;
+    const double least = std::ldexp(std::sqrt(MaxPartialSums()), bits);
+    turn_ = 1 - turn_;
+    RETURN_IF_ERROR(LaunchOnSums(finish_[evaluation.with_potential], Grid::Over(state_.count),
+                                 evaluation, least, *state_.field, *repairs_, turn_));
+    return Repair(evaluation);
+  }
+
+ private:
+  struct Part {
+    Buffer buffer;
+    size_t bytes = 0;
+  };
+
+  opencl::ProgramKey SweepProgram(bool with_potential) const {
+    const bool mixed = precision_ == Precision::kMixed;
+    opencl::ProgramKey key = {
+        .defines = {{"REAL_BITS", mixed ? 32 : 64}, {"POTENTIAL", with_potential}}};
+    if (tuning_.lanes) {
+      key.file = "sweep_lanes.cl";
+      key.defines.insert(
+          {{"WIDTH", 1}, {"TARGETS", tuning_.tile / 32}, {"UNROLL", tuning_.unroll}});
+      key.register_limit = with_potential ? 0 : tuning_.register_limit;
+    } else {
+      key.file = "sweep_vectors.cl";
+      key.defines.insert(
+          {{"WIDTH", queues_.info().float_width / (mixed ? 1 : 2)}, {"TILE", tuning_.tile}});
+    }
+    return key;
+  }
+
+  int ComputeUnits() const { return queues_.info().compute_units; }
+
+  // The interactions of the rows from `body` on.
+  double WorkFrom(int64_t body) const {
+    const auto rest = static_cast<double>(std::max<int64_t>(0, state_.count - body));
+    return rest * rest;
+  }
+
+  // The row at which a share of the work is done.
+  int BodyAt(double place) const {
+    if (place >= 1) return state_.count;
+    const int granule = Granule(state_.count);
+    const double body = state_.count * (1 - std::sqrt(1 - place));
+    return std::min<int64_t>(state_.count, std::llround(body / granule) * granule);
+  }
+
+  // A body gets one for each earlier tile, and one for each work-group of its own. This bound holds
+  // for every tuning, so that all devices of a job can use it.
+  double MaxPartialSums() const { return state_.count / 64.0 + 1024; }
+
+  // The first arguments are SWEEP_PARAMETERS of fixed_point.cl.
+  template <typename... Rest>
+  absl::Status LaunchOnSums(cl::Kernel& kernel, Grid grid, const Evaluation& evaluation,
+                            const Rest&... rest) {
+    const double limit = std::ldexp(1.0, 62 - std::ilogb(MaxPartialSums()));
+    return queues_.Launch(kernel, grid, *state_.position, *state_.mass, *parts_[1].buffer,
+                          *parts_.back().buffer, *parts_[0].buffer, state_.count, limit,
+                          UnitsAt(evaluation.time, state_.scales, state_.gravity), rest...);
+  }
+
+  absl::Status Repair(const Evaluation& evaluation) {
+    const int count = state_.count;
+    const int groups = (queues_.info().is_cpu ? 1 : 2) * ComputeUnits();
+    const int per_launch = std::min<double>(
+        count, std::max<double>(state_.throttle.budget() / kRepairCost / count, groups));
+    const bool blind = DivideUp(count, per_launch) <= kBlindRepairLaunches;
+    std::array<cl_int, 2> lengths = {count, count};
+    if (!blind) {
+      RETURN_IF_ERROR(state_.device.transfer().Download(repairs_, opencl::WritableBytes(lengths)));
+    }
+    for (int begin = 0; begin < lengths[turn_]; begin += per_launch) {
+      if (!blind && begin > 0) RETURN_IF_ERROR(state_.throttle.EndBatch());
+      RETURN_IF_ERROR(queues_.Launch(repair_, {groups, GroupSize(queues_.info())}, *state_.position,
+                                     *state_.mass, count,
+                                     UnitsAt(evaluation.time, state_.scales, state_.gravity),
+                                     *repairs_, turn_, begin, begin + per_launch, *state_.field));
+    }
+    return absl::OkStatus();
+  }
+
+  State& state_;
+  opencl::Queues& queues_;
+  const Precision precision_;
+  const Tuning tuning_;
+  std::array<cl::Kernel, 2> sweep_;  // Without and with the potential.
+  std::array<cl::Kernel, 2> finish_;
+  cl::Kernel repair_;
+  cl::Kernel add_words_;
+  std::vector<Part> parts_;  // The overflow flags, the high integers and, in double, the low ones.
+  Buffer repairs_;
+  int turn_ = 0;  // See repair_list.cl.
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<DivisibleSolver>> MakeDirectSolver(State& state, Precision precision,
+                                                                  const Tuning& tuning) {
+  auto solver = std::make_unique<DirectSolver>(state, precision, tuning);
+  RETURN_IF_ERROR(solver->Prepare());
+  return solver;
+}
+
+}  // namespace orrery::physics

@@ -1,0 +1,55 @@
+// What a method of summing forces must offer.
+#ifndef ORRERY_SERVER_PHYSICS_FORCE_SOLVER_H_
+#define ORRERY_SERVER_PHYSICS_FORCE_SOLVER_H_
+
+#include <cstddef>
+#include <span>
+
+#include "absl/status/status.h"
+#include "base/status_macros.h"
+
+namespace orrery::physics {
+
+enum class Precision { kMixed, kDouble };
+
+struct Evaluation {
+  double time = 0;
+  bool with_potential = false;  // The accelerations have the same bits either way.
+};
+
+// Computes a State's field from its positions. The result depends on those and the time alone.
+// Calls enqueue work and may pause in the State's throttle.
+class ForceSolver {
+ public:
+  virtual ~ForceSolver() = default;
+  virtual absl::Status Evaluate(const Evaluation& evaluation) = 0;
+};
+
+// A solver whose work can be shared out among devices. Partial sums are integers, so they can be
+// added in any order.
+class DivisibleSolver : public ForceSolver {
+ public:
+  absl::Status Evaluate(const Evaluation& evaluation) final {
+    RETURN_IF_ERROR(Accumulate(evaluation, 0, 1));
+    return Finish(evaluation);
+  }
+
+  // Adds the work from `begin` to `end`, of 0 to 1, to the partial sums. Ranges that meet leave out
+  // nothing and repeat nothing, whatever their devices are.
+  virtual absl::Status Accumulate(const Evaluation& evaluation, double begin, double end) = 0;
+
+  // The nearest place at which the work can really be cut.
+  virtual double Snap(double place) const = 0;
+
+  virtual size_t SumBytes() const = 0;
+  // Moves the partial sums to the host, leaving zeros.
+  virtual absl::Status TakeSums(std::span<std::byte> sums) = 0;
+  virtual absl::Status AddSums(std::span<const std::byte> sums) = 0;
+
+  // Turns complete sums into the field, leaving zeros.
+  virtual absl::Status Finish(const Evaluation& evaluation) = 0;
+};
+
+}  // namespace orrery::physics
+
+#endif  // ORRERY_SERVER_PHYSICS_FORCE_SOLVER_H_

@@ -1,0 +1,122 @@
+#include "server/physics/simulation.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+
+namespace orrery::physics {
+
+using opencl::Bytes;
+using opencl::WritableBytes;
+
+absl::Status Simulation::Load(const Motion& motion, Cursor cursor, const Timeline& timeline) {
+  timeline_ = timeline;
+  state_.cursor = cursor;
+  RETURN_IF_ERROR(Upload(motion));
+  ASSIGN_OR_RETURN(trusted_, SumTotals(state_));
+  trusted_step_ = cursor.step;
+  return cursor.stage == 0 ? stepper_->Evaluate(timeline.Time(cursor.step)) : absl::OkStatus();
+}
+
+absl::StatusOr<Totals> Simulation::Observe(const Timeline::Moment& moment, Motion& motion) {
+  RETURN_IF_ERROR(stepper_->Advance(timeline_, moment.step));
+  if (!moment.between_steps) return ObserveHere(motion);
+
+  Detour detour = {.cursor = state_.cursor};
+  RETURN_IF_ERROR(Download(detour.motion).status());
+  ASSIGN_OR_RETURN(detour.field, ReadField());
+  const Detour& saved = detour_.emplace(std::move(detour));
+
+  const double start = timeline_.Time(moment.step);
+  state_.cursor = {};
+  RETURN_IF_ERROR(stepper_->Advance(
+      Timeline(start, moment.time, moment.time - start, timeline_.earlier_steps() + moment.step),
+      1));
+  ASSIGN_OR_RETURN(const Totals totals, ObserveHere(motion));
+
+  RETURN_IF_ERROR(Upload(saved.motion));
+  RETURN_IF_ERROR(state_.device.transfer().Upload(Bytes(saved.field), state_.field));
+  state_.cursor = saved.cursor;
+  detour_.reset();
+  return totals;
+}
+
+absl::StatusOr<std::vector<Field>> Simulation::ReadField() {
+  std::vector<Field> field(state_.count);
+  RETURN_IF_ERROR(state_.device.transfer().Download(state_.field, WritableBytes(field)));
+  return field;
+}
+
+absl::Status Simulation::Save(Motion& motion) {
+  if (!detour_) return Download(motion).status();
+  motion = detour_->motion;
+  return absl::OkStatus();
+}
+
+absl::Status Simulation::CheckFinite() {
+  std::array<int64_t, 1> step = {};
+  RETURN_IF_ERROR(state_.device.transfer().Download(state_.fault, WritableBytes(step)));
+  return step[0] == 0 ? absl::OkStatus() : NotFinite(step[0]);
+}
+
+double Simulation::position_in_steps() const {
+  const auto [step, stage] = cursor();
+  return static_cast<double>(step) + (stage == 0 ? 0 : (stage - 1 + state_.evaluated) / stages_);
+}
+
+absl::Status Simulation::Upload(const Motion& motion) {
+  RETURN_IF_ERROR(state_.device.transfer().Upload(Bytes(motion.position), state_.position));
+  return state_.device.transfer().Upload(Bytes(motion.velocity), state_.velocity);
+}
+
+absl::StatusOr<Totals> Simulation::Download(Motion& motion) {
+  opencl::Transfer& transfer = state_.device.transfer();
+  motion.position.resize(state_.count);
+  motion.velocity.resize(state_.count);
+  const auto begun = std::exchange(state_.final_positions, std::nullopt);
+  RETURN_IF_ERROR(begun ? transfer.EndDownload(*begun, WritableBytes(motion.position))
+                        : transfer.Download(state_.position, WritableBytes(motion.position)));
+  RETURN_IF_ERROR(transfer.Download(state_.velocity, WritableBytes(motion.velocity)));
+  RETURN_IF_ERROR(CheckFinite());
+
+  ASSIGN_OR_RETURN(Totals totals, SumTotals(state_));
+  const int64_t step = cursor().step;
+  if (!std::isfinite(totals.kinetic_energy) || !IsFinite(totals.angular_momentum)) {
+    return NotFinite(timeline_.earlier_steps() + step);
+  }
+  // Stages reach beyond both ends of their step.
+  const double time =
+      timeline_.Time(step) - timeline_.Time(trusted_step_) + 4 * timeline_.Length(0);
+  if (trusted_ && !CanFollow(*trusted_, totals, time)) {
+    return absl::InternalError(
+        "the device returned garbage: the mass, momentum or centre of mass has jumped");
+  }
+  const double potential_energy = trusted_ ? trusted_->potential_energy : 0;
+  trusted_ = totals;
+  trusted_->potential_energy = potential_energy;  // In mid-step the new one means nothing.
+  trusted_step_ = step;
+  return totals;
+}
+
+absl::StatusOr<Totals> Simulation::ObserveHere(Motion& motion) {
+  ASSIGN_OR_RETURN(const Totals totals, Download(motion));
+  if (!std::isfinite(totals.potential_energy)) {
+    return NotFinite(timeline_.earlier_steps() + cursor().step);
+  }
+  trusted_ = totals;
+  return totals;
+}
+
+absl::Status Simulation::NotFinite(int64_t step) const {
+  if (step == 0) {
+    return absl::OutOfRangeError(
+        "the forces or energies of the initial state are not finite in float64 (step 0); check "
+        "the units, or soften close pairs with --softening");
+  }
+  return absl::OutOfRangeError(
+      absl::StrCat("the state is no longer finite in step ", step,
+                   " (t = ", timeline_.Time(std::max<int64_t>(0, step - timeline_.earlier_steps())),
+                   "): bodies met, or a value overflowed; set --softening or a smaller --dt"));
+}
+
+}  // namespace orrery::physics

@@ -1,0 +1,52 @@
+// A system on a device.
+#ifndef ORRERY_SERVER_PHYSICS_STATE_H_
+#define ORRERY_SERVER_PHYSICS_STATE_H_
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "server/opencl/device.h"
+#include "server/physics/scales.h"
+#include "server/physics/throttle.h"
+#include "server/physics/timeline.h"
+
+namespace orrery::physics {
+
+// What a job's solver and stepper both work on, from one thread. Values are float64, in the job's
+// units.
+struct State {
+  // With the masses on the device, and the other buffers zero.
+  static absl::StatusOr<std::unique_ptr<State>> Create(opencl::Device& device, Throttle& throttle,
+                                                       std::span<const double> masses,
+                                                       const Scales& scales,
+                                                       const Gravity& gravity);
+
+  opencl::Device& device;
+  Throttle& throttle;
+  const int count;
+  const Scales scales;
+  const Gravity gravity;
+
+  opencl::Buffer mass;      // double
+  opencl::Buffer position;  // Vector
+  opencl::Buffer velocity;  // Vector
+  opencl::Buffer field;     // Field; scratch space during an evaluation.
+  opencl::Buffer fault;     // See kernels/fault.cl.
+
+  Cursor cursor;
+  double evaluated = 0;  // The share of the current force evaluation that has been enqueued.
+  // A copy of the positions that a stepper began before its last evaluation, to overlap it.
+  std::optional<opencl::Transfer::Reading> final_positions;
+};
+
+// The work-group size of kernels that sum within a group.
+int GroupSize(const opencl::DeviceInfo& info);
+
+// A float64 program with the defines of real.cl and group_sum.cl.
+opencl::ProgramKey Float64Program(const std::string& file, const opencl::DeviceInfo& info);
+
+}  // namespace orrery::physics
+
+#endif  // ORRERY_SERVER_PHYSICS_STATE_H_

@@ -1,0 +1,41 @@
+// Moves a State through time.
+#ifndef ORRERY_SERVER_PHYSICS_STEPPER_H_
+#define ORRERY_SERVER_PHYSICS_STEPPER_H_
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "server/physics/force_solver.h"
+#include "server/physics/integrators.h"
+#include "server/physics/state.h"
+
+namespace orrery::physics {
+
+// Wherever it pauses, the State's cursor, positions and velocities make a checkpoint. Neither
+// stopping nor resuming from a checkpoint changes a bit.
+class Stepper {
+ public:
+  virtual ~Stepper() = default;
+
+  // Computes the field, with the potential, of a state between steps.
+  virtual absl::Status Evaluate(double time) = 0;
+
+  // Goes from the cursor to the end of step `target`, and leaves the field and the potential there.
+  // A cursor between steps must have its field.
+  virtual absl::Status Advance(const Timeline& timeline, int64_t target) = 0;
+};
+
+// Launches kicks and drifts between the solver's evaluations.
+absl::StatusOr<std::unique_ptr<Stepper>> MakeSplitStepper(State& state, const Composition& method,
+                                                          std::unique_ptr<ForceSolver> solver);
+
+// Up to this many bodies, launches cost more than arithmetic.
+inline constexpr int kFewBodies = 128;
+
+// Takes many steps a launch, in float64 whatever the job's precision is.
+absl::StatusOr<std::unique_ptr<Stepper>> MakeFewBodyStepper(State& state,
+                                                            const Composition& method);
+
+}  // namespace orrery::physics
+
+#endif  // ORRERY_SERVER_PHYSICS_STEPPER_H_

@@ -1,0 +1,49 @@
+#include "server/physics/totals.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/status_macros.h"
+
+namespace orrery::physics {
+
+absl::StatusOr<Totals> SumTotals(State& state) {
+  using Row = std::array<double, sizeof(Totals) / sizeof(double)>;
+  constexpr int kSlabBodies = 2048;
+  constexpr int kMaxSlabs = 128;
+  opencl::Device& device = state.device;
+  std::vector<Row> slabs(std::clamp(state.count / kSlabBodies, 1, kMaxSlabs));
+  ASSIGN_OR_RETURN(const opencl::Buffer buffer, device.pool().Acquire(slabs.size() * sizeof(Row)));
+  ASSIGN_OR_RETURN(cl::Kernel kernel, device.programs().MakeKernel(
+                                          Float64Program("totals.cl", device.info()), "totals"));
+  RETURN_IF_ERROR(device.queues().Launch(kernel, {std::ssize(slabs), GroupSize(device.info())},
+                                         *state.position, *state.velocity, *state.mass,
+                                         *state.field, state.count, *buffer));
+  RETURN_IF_ERROR(device.transfer().Download(buffer, opencl::WritableBytes(slabs)));
+  Row sums = {};
+  for (const Row& slab : slabs) std::ranges::transform(sums, slab, sums.begin(), std::plus());
+  return std::bit_cast<Totals>(sums);
+}
+
+std::optional<double> VirialRatio(const Totals& totals) {
+  if (totals.potential_energy == 0) return std::nullopt;
+  const double bulk = Dot(totals.momentum, (0.5 / totals.mass) * totals.momentum);
+  return 2 * std::max(0.0, totals.kinetic_energy - bulk) / -totals.potential_energy;
+}
+
+bool CanFollow(const Totals& earlier, const Totals& later, double time) {
+  constexpr double kTolerance = 0.01;
+  const auto size = [](const Vector& v) {
+    return std::abs(v[0]) + std::abs(v[1]) + std::abs(v[2]);
+  };
+  // A system at rest at both times may have moved in between, as fast as its potential allows.
+  const double momenta = earlier.absolute_momentum + later.absolute_momentum +
+                         std::sqrt(earlier.mass) * std::sqrt(std::abs(earlier.potential_energy));
+  const double moments = earlier.absolute_moment + later.absolute_moment + momenta * time;
+  return later.mass == earlier.mass &&
+         size(later.momentum - earlier.momentum) <= kTolerance * momenta &&
+         size(later.mass_moment - earlier.mass_moment) <=
+             size(earlier.momentum) * time + kTolerance * moments;
+}
+
+}  // namespace orrery::physics

@@ -1,0 +1,38 @@
+// Sums over all bodies, and what the laws of motion say about them.
+#ifndef ORRERY_SERVER_PHYSICS_TOTALS_H_
+#define ORRERY_SERVER_PHYSICS_TOTALS_H_
+
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "server/physics/state.h"
+
+namespace orrery::physics {
+
+// As kernels/totals.cl writes them.
+struct Totals {
+  Vector momentum;
+  double kinetic_energy;
+  Vector angular_momentum;
+  double potential_energy;  // Only where the field holds the potential.
+  Vector mass_moment;       // The sum of m x.
+  double mass;
+  double absolute_moment;  // The sums of m |x| and m |v| in the 1-norm: the scales of rounding.
+  double absolute_momentum;
+  std::array<double, 2> unused;
+};
+
+// Sums on the device, in a fixed order.
+absl::StatusOr<Totals> SumTotals(State& state);
+
+// 2K / |W|, with K about the centre of mass; none if W is 0.
+std::optional<double> VirialRatio(const Totals& totals);
+
+// Whether `later` can follow from `earlier` within `time`. Pair forces keep the mass, the momentum
+// and the centre of mass's course however bad the step is, so a system that does not was damaged in
+// the device's memory. The test is coarse, and finds gross damage only.
+bool CanFollow(const Totals& earlier, const Totals& later, double time);
+
+}  // namespace orrery::physics
+
+#endif  // ORRERY_SERVER_PHYSICS_TOTALS_H_
