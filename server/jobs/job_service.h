@@ -42,7 +42,8 @@ class Submission {
  public:
   virtual ~Submission() = default;
 
-  // True if the request id was used before: Commit returns that job, and needs no bodies.
+  // True if the request id is known to have been used before: Commit returns that job, and needs no
+  // bodies.
   virtual bool repeated() const = 0;
   // Adds the next bodies, valid and normalised as framelog::Writer wants them.
   virtual absl::Status Append(const v1::Bodies& chunk) = 0;
@@ -87,8 +88,9 @@ class JobService {
   // Stops the workers at once, without checkpoints.
   virtual ~JobService() = default;
 
-  // Refuses a job that can never run or would pass a limit, before any body is stored. For a
-  // model, `body_count` is the model's, and Commit follows with no Append.
+  // A job that can never run or would pass a limit is refused before any body is stored: here, or
+  // by Commit if its input is small. For a model, `body_count` is the model's, and Commit follows
+  // with no Append.
   virtual absl::StatusOr<std::unique_ptr<Submission>> BeginSubmit(const Caller& caller,
                                                                   const std::string& request_id,
                                                                   const v1::JobSpec& spec,
@@ -120,7 +122,8 @@ class JobService {
 
   // Calls `on_change` after any change to the job: state, progress, frames or removal. It runs on
   // a thread of the service, and must only wake somebody: no blocking, no call to the service, no
-  // end of a subscription. This never blocks on the disk and checks nothing, so subscribe, then Get.
+  // end of a subscription. This never blocks on the disk and checks nothing, so subscribe, then
+  // Get.
   virtual std::unique_ptr<Subscription> Subscribe(const std::string& id,
                                                   std::function<void()> on_change) = 0;
 
@@ -132,7 +135,7 @@ class JobService {
   // Never blocks on the disk, so it can be polled.
   virtual Health GetHealth() = 0;
 
-  // Checkpoints every loaded job, within Options::shutdown_timeout, and stops the workers. From
+  // Checkpoints and unloads every job, within Options::shutdown_timeout. From
   // its start, changes are refused with UNAVAILABLE; reads go on working.
   virtual void Shutdown() = 0;
 };

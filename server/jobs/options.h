@@ -7,6 +7,7 @@
 
 #include "absl/time/time.h"
 #include "server/pool/options.h"
+#include "server/scheduler/types.h"
 
 namespace orrery::jobs {
 
@@ -14,6 +15,7 @@ struct Options {
   // Created if it is missing, and locked while the service lives.
   std::filesystem::path data_dir;
   pool::Options pool;
+  scheduler::Options scheduler;
 
   // The frames of one job.
   int64_t max_output_bytes = int64_t{100} << 30;

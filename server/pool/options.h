@@ -2,6 +2,7 @@
 #ifndef ORRERY_SERVER_POOL_OPTIONS_H_
 #define ORRERY_SERVER_POOL_OPTIONS_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -25,6 +26,9 @@ struct Options {
   int quarantine_failures = 3;
   // The time from a quarantine to the next self-test.
   absl::Duration reprobe_interval = absl::Minutes(5);
+
+  // A worker reports twice a second, so a much shorter limit would see hangs that are none.
+  absl::Duration HangLimit() const { return std::max(hang_timeout, absl::Seconds(2)); }
 };
 
 }  // namespace orrery::pool

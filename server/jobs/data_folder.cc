@@ -1,0 +1,115 @@
+#include "server/jobs/data_folder.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <random>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "base/log.h"
+#include "base/status_macros.h"
+
+namespace orrery::jobs {
+namespace {
+
+// Crockford's base 32, which leaves out letters that are mistaken for digits. An id starts with a
+// letter, so that no spreadsheet reads it as a number.
+constexpr std::string_view kIdCharacters = "0123456789abcdefghjkmnpqrstvwxyz";
+constexpr size_t kFirstLetter = 10;
+constexpr size_t kIdLength = 12;
+
+// The name of the file system, if it is one that is reached over a network.
+const char* NetworkFileSystem(const File& file) {
+  struct Type {
+    uint32_t magic;
+    const char* name;
+  };
+  constexpr std::array<Type, 10> kTypes = {{{0x6969, "NFS"},
+                                            {0x517b, "SMB"},
+                                            {0xff534d42, "SMB"},
+                                            {0xfe534d42, "SMB"},
+                                            {0x0bd00bd0, "Lustre"},
+                                            {0x47504653, "GPFS"},
+                                            {0x19830326, "BeeGFS"},
+                                            {0x00c36400, "Ceph"},
+                                            {0x5346414f, "AFS"},
+                                            {0x01021997, "9P"}}};
+  struct statfs info = {};
+  if (fstatfs(file.descriptor(), &info) != 0) return nullptr;
+  const auto* type = std::ranges::find(kTypes, static_cast<uint32_t>(info.f_type), &Type::magic);
+  return type == kTypes.end() ? nullptr : type->name;
+}
+
+}  // namespace
+
+std::string NewJobId() {
+  std::random_device source;
+  uint64_t bits = uint64_t{source()} << 32 | source();
+  std::string id;
+  for (size_t first = kFirstLetter; id.size() < kIdLength; first = 0) {
+    const size_t choices = kIdCharacters.size() - first;
+    id += kIdCharacters[first + bits % choices];
+    bits /= choices;
+  }
+  return id;
+}
+
+bool IsJobId(const std::string& text) {
+  return text.size() == kIdLength && text.find_first_not_of(kIdCharacters) == std::string::npos;
+}
+
+std::vector<std::string> ListFolder(const std::filesystem::path& path) {
+  std::vector<std::string> names;
+  DIR* const folder = opendir(path.c_str());
+  if (folder == nullptr) return names;
+  while (const dirent* entry = readdir(folder)) {
+    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+  }
+  closedir(folder);
+  return names;
+}
+
+absl::StatusOr<DataFolder> DataFolder::Open(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::path root = std::filesystem::absolute(path, error);
+  if (error) return absl::InvalidArgumentError("--data-dir must name a folder");
+  RETURN_IF_ERROR(CreateDirectories(root / "jobs"));
+  ASSIGN_OR_RETURN(File lock, File::Open(root / "lock", O_RDWR | O_CREAT));
+  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) return FileError("lock", lock.path());
+    return absl::FailedPreconditionError(
+        absl::StrCat("the data folder ", root.string(),
+                     " is in use by another server; stop that one, or choose another --data-dir"));
+  }
+  if (const char* name = NetworkFileSystem(lock)) {
+    LogWarning(
+        "the data folder is on a network file system: jobs are safe only if it honours locks and "
+        "syncs, and small ones will be slow. Prefer a local --data-dir",
+        {{"path", root.string()}, {"type", name}});
+  }
+
+  DataFolder folder(std::move(root), std::move(lock));
+  // With a new store, recovery would take every job's files for leftovers.
+  if (!std::filesystem::exists(folder.database(), error) &&
+      std::ranges::any_of(ListFolder(folder.jobs()), IsJobId)) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(folder.database().string(), " is missing, but ", folder.jobs().string(),
+                     " holds jobs' files; restore the one or remove the other"));
+  }
+  return folder;
+}
+
+int64_t DataFolder::FreeBytes() const {
+  struct statvfs info = {};
+  if (fstatvfs(lock_.descriptor(), &info) != 0) return 0;
+  return static_cast<int64_t>(info.f_bavail * info.f_frsize);
+}
+
+}  // namespace orrery::jobs

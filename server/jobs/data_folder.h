@@ -1,0 +1,52 @@
+// The folder in which a server keeps everything:
+//
+//   lock          held by the one server that uses the folder
+//   jobs.db       the store
+//   reserve       room set aside, and given up when the disk fills
+//   jobs/ID/      a job's segments: its input, frames and checkpoint, unless the store holds them
+#ifndef ORRERY_SERVER_JOBS_DATA_FOLDER_H_
+#define ORRERY_SERVER_JOBS_DATA_FOLDER_H_
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/file.h"
+
+namespace orrery::jobs {
+
+// Random, and safe as a file name and on a command line.
+std::string NewJobId();
+bool IsJobId(const std::string& text);
+
+// The names in a folder; none if it is missing.
+std::vector<std::string> ListFolder(const std::filesystem::path& path);
+
+// Holds the lock. Thread-safe.
+class DataFolder {
+ public:
+  // Creates the folder if it is missing.
+  static absl::StatusOr<DataFolder> Open(const std::filesystem::path& path);
+
+  const std::filesystem::path& root() const { return root_; }
+  std::filesystem::path database() const { return root_ / "jobs.db"; }
+  std::filesystem::path reserve() const { return root_ / "reserve"; }
+  std::filesystem::path jobs() const { return root_ / "jobs"; }
+  std::filesystem::path job(const std::string& id) const { return jobs() / id; }
+
+  // 0 if the file system does not say.
+  int64_t FreeBytes() const;
+
+ private:
+  DataFolder(std::filesystem::path root, File lock)
+      : root_(std::move(root)), lock_(std::move(lock)) {}
+
+  std::filesystem::path root_;
+  File lock_;
+};
+
+}  // namespace orrery::jobs
+
+#endif  // ORRERY_SERVER_JOBS_DATA_FOLDER_H_

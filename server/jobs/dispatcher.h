@@ -1,0 +1,123 @@
+// Carries out the scheduler's decisions on the pool, and records what comes of them.
+#ifndef ORRERY_SERVER_JOBS_DISPATCHER_H_
+#define ORRERY_SERVER_JOBS_DISPATCHER_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "server/jobs/attempt.h"
+#include "server/jobs/disk_guard.h"
+#include "server/jobs/ledger.h"
+#include "server/jobs/options.h"
+#include "server/jobs/updates.h"
+#include "server/pool/pool.h"
+#include "server/scheduler/scheduler.h"
+
+namespace orrery::jobs {
+
+// Owns the scheduler and the pool. Only loaded jobs have their records in memory; a waiting one is
+// a small entry in the scheduler. Events only note what is wanted of a loaded job, and Advance then
+// sends whichever commands lead there, so their order does not matter. All of its state can be made
+// again from the store. Not thread-safe.
+//
+// dispatcher.cc has the decisions, and dispatcher_news.cc what the workers report.
+class Dispatcher final : private pool::Supervisor::Listener {
+ public:
+  Dispatcher(const Options& options, Ledger& ledger, DiskGuard& disk, metrics::Metrics& metrics)
+      : options_(options), ledger_(ledger), disk_(disk), metrics_(metrics) {}
+
+  // Probes the devices, which blocks. `wake` is called from other threads when Advance has work.
+  absl::Status OpenPool(const std::function<void()>& wake);
+  const pool::Pool& pool() const { return pool_; }
+
+  // Queues the store's unfinished jobs, in place of any that were queued. No job may be loaded.
+  absl::Status Recover();
+  // Kills every worker that has a job, and records nothing. Only Recover makes those jobs run
+  // again.
+  void Abandon();
+
+  // Polls the workers, then decides. Returns when to call it again at the latest.
+  absl::Time Advance(absl::Time now);
+  // Sends the commands that have gathered. Before the commit, it does so only if that is safe.
+  void Flush(bool committed);
+
+  // While `reason` is not empty, no job runs, and that is why they wait.
+  void SetStoppage(std::string reason);
+  // Checkpoints and unloads every job. Set a stoppage first.
+  void EvictAll();
+  bool HasLoadedJobs() const { return !runs_.empty(); }
+  // The job has neither a device nor a checkpoint in the making.
+  bool AtRest(const std::string& id) const;
+
+  absl::Status CheckFits(const v1::Job& job) const;
+  // With the latest progress.
+  absl::StatusOr<std::optional<Record>> Find(const std::string& id);
+  // A stored job as a caller should see it: with the latest progress, and why it waits.
+  v1::Job Describe(Record record) const;
+
+  void Add(const Record& record, const Origin& origin);
+  // Moves a job from Find to a state, and saves it with any other change that was made to it.
+  absl::Status Change(Record& record, v1::JobState state, const std::string& reason = "");
+  void Remove(const std::string& id);
+
+ private:
+  enum class Eviction {
+    kNone,
+    // A checkpoint is taken between force evaluations. Evicting a job before it has finished a step
+    // could throw away all that it did, every time.
+    kAfterStep,
+    kNow,
+  };
+
+  // A loaded job.
+  struct Run {
+    Record record;
+    Attempt attempt;
+    int64_t first_step = 0;
+    Pace pace;
+    Eviction eviction = Eviction::kNone;
+    bool yielding = false;
+    bool deleted = false;
+  };
+
+  Run* FindRun(const std::string& id);
+  void Enqueue(const Record& record);
+  void SyncDevices();
+  void Perform(const scheduler::Action& action);
+  absl::Status Load(Record& record, const scheduler::Action& action);
+  void Steer(Run& run);
+  void Unload(Run& run);
+  void Accrue(Run& run);
+  // As Change, where the caller knows that the move is legal or needless.
+  void Enter(Record& record, v1::JobState state, const std::string& reason = "");
+  void Fail(Record& record, absl::StatusCode code, const std::string& message);
+
+  void OnUpdate(pool::Supervisor& device, protocol::JobUpdate& update) override;
+  void OnLost(pool::Supervisor& device, const std::string& failure) override;
+  void OnHeld(Run& run, const pool::Supervisor& device, protocol::JobUpdate::Held::Cause cause);
+  void OnEnded(Run& run, pool::Supervisor& device, const protocol::JobUpdate::Ended& ended);
+  // Returns how long the run has stalled.
+  absl::Duration CheckForHang(Run& run);
+  void ChargeRetry(Run& run, absl::StatusCode code, const std::string& failure);
+
+  const Options& options_;
+  Ledger& ledger_;
+  DiskGuard& disk_;
+  metrics::Metrics& metrics_;
+  pool::Pool pool_;
+  std::optional<scheduler::Scheduler> scheduler_;
+  // What the scheduler was last told of each device.
+  std::map<std::string, v1::DeviceState> known_states_;
+  std::map<std::string, Run> runs_;
+  std::string stoppage_;
+  bool commit_before_commands_ = false;
+  absl::Time now_;
+};
+
+}  // namespace orrery::jobs
+
+#endif  // ORRERY_SERVER_JOBS_DISPATCHER_H_

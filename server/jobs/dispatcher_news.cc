@@ -1,0 +1,137 @@
+// The half of Dispatcher that handles what the workers report.
+#include "absl/strings/str_cat.h"
+#include "base/log.h"
+#include "server/jobs/dispatcher.h"
+#include "server/jobs/life_cycle.h"
+#include "server/jobs/output.h"
+
+namespace orrery::jobs {
+namespace {
+
+using Held = protocol::JobUpdate::Held;
+using Phase = Attempt::Phase;
+
+// Whether what the attempt's workers say still counts.
+bool IsLive(const Attempt& attempt, const Record& record) {
+  return attempt.phase() != Phase::kDropping && attempt.phase() != Phase::kOver &&
+         !IsFinal(record.job().state());
+}
+
+}  // namespace
+
+void Dispatcher::OnUpdate(pool::Supervisor& device, protocol::JobUpdate& update) {
+  Run* const run = FindRun(update.job_id());
+  if (run == nullptr || update.attempt() != run->record.attempt() || !run->attempt.Has(device)) {
+    device.Fail(metrics::RestartCause::kFault,
+                "sent garbage (news of a job that it does not have)");
+    return;
+  }
+  Accrue(*run);
+  if (!IsLive(run->attempt, run->record)) {
+    if (update.has_ended()) run->attempt.NoteGone(device);
+    return;
+  }
+
+  if (run->attempt.LedBy(device)) {
+    if (const absl::Status sound = CheckUpdate(run->record, update); !sound.ok()) {
+      device.Fail(metrics::RestartCause::kFault,
+                  absl::StrCat("sent garbage (", sound.message(), ")"));
+      return;
+    }
+    ApplyUpdate(run->record, update);
+    if (update.has_progress()) run->pace.Estimate(*run->record.mutable_job());
+    ledger_.Publish(update);
+    if (update.has_plan() || !update.frames().empty() || update.has_checkpoint() ||
+        update.has_held()) {
+      ledger_.Save(run->record);
+    } else {
+      ledger_.Announce(update.job_id());
+    }
+    if (update.has_checkpoint()) {
+      for (pool::Supervisor* member : run->attempt.devices()) member->NoteSuccess();
+    }
+  }
+  if (update.has_held()) OnHeld(*run, device, update.held().cause());
+  if (update.has_ended()) OnEnded(*run, device, update.ended());
+}
+
+void Dispatcher::OnHeld(Run& run, const pool::Supervisor& device, Held::Cause cause) {
+  const v1::Job& job = run.record.job();
+  if (cause == Held::DISK_FULL) disk_.NoteFull(now_);
+  if (cause == Held::FRAME_LIMIT &&
+      job.frame_count() >= FrameLimit(job, options_.max_output_bytes)) {
+    Enter(
+        run.record, v1::JOB_STATE_PAUSED,
+        absl::StrCat("its next frame would pass its output limit; resume it with a higher limit (",
+                     FormatBytes(WholeOutputBytes(job)), " holds all its frames)"));
+  }
+  if (!run.attempt.NoteHeld(device, cause == Held::ASKED)) return;
+  scheduler_->Held(job.id(), now_);
+  if (job.state() == v1::JOB_STATE_RUNNING) Enter(run.record, v1::JOB_STATE_QUEUED);
+}
+
+void Dispatcher::OnEnded(Run& run, pool::Supervisor& device,
+                         const protocol::JobUpdate::Ended& ended) {
+  const auto code = static_cast<absl::StatusCode>(ended.code());
+  if (code == absl::StatusCode::kOk && run.attempt.LedBy(device)) {
+    for (pool::Supervisor* member : run.attempt.devices()) member->NoteSuccess();
+    Enter(run.record, v1::JOB_STATE_SUCCEEDED);
+  } else if (code == absl::StatusCode::kDataLoss &&
+             ledger_.DiscardCheckpoint(run.record.job().id())) {
+    // From the start of its leg the job computes the same bits again.
+    LogWarning("a checkpoint is damaged, so its job starts over",
+               {{"job", run.record.job().id()}, {"cause", ended.message()}});
+  } else if (code == absl::StatusCode::kInvalidArgument || code == absl::StatusCode::kOutOfRange ||
+             code == absl::StatusCode::kDataLoss) {
+    Fail(run.record, code, ended.message());
+  } else {
+    ChargeRetry(run, code == absl::StatusCode::kOk ? absl::StatusCode::kInternal : code,
+                absl::StrCat(device.device().name(), " gave up: ", ended.message()));
+  }
+  run.attempt.NoteGone(device);
+}
+
+void Dispatcher::OnLost(pool::Supervisor& device, const std::string& failure) {
+  for (auto& [id, run] : runs_) {
+    if (!run.attempt.Has(device)) continue;
+    Accrue(run);
+    // A job that only lay on the device is not to blame.
+    if (!failure.empty() && run.attempt.occupying() && IsLive(run.attempt, run.record)) {
+      ChargeRetry(run, absl::StatusCode::kInternal, failure);
+    }
+    run.attempt.NoteGone(device);
+  }
+}
+
+absl::Duration Dispatcher::CheckForHang(Run& run) {
+  const absl::Duration stall = run.attempt.Stall(now_);
+  const absl::Duration limit = options_.pool.HangLimit();
+  if (stall <= limit) return stall;
+  const std::string how = absl::StrCat("hung: no progress in ", absl::FormatDuration(limit));
+  const std::vector<pool::Supervisor*> devices = run.attempt.devices();
+  if (devices.size() > 1 && IsLive(run.attempt, run.record)) {
+    // One hung member stalls them all. It is the one that will not answer.
+    ChargeRetry(run, absl::StatusCode::kInternal, absl::StrCat("one of its workers ", how));
+    run.attempt.Drop();
+  } else {
+    for (pool::Supervisor* device : devices) device->Fail(metrics::RestartCause::kHang, how);
+  }
+  return stall;
+}
+
+void Dispatcher::ChargeRetry(Run& run, absl::StatusCode code, const std::string& failure) {
+  Record& record = run.record;
+  record.set_failures(record.failures() + 1);
+  if (record.failures() > options_.max_retries) {
+    Fail(record, code,
+         absl::StrCat("the job failed ", record.failures(),
+                      " times in a row and is not tried again; the last time, ", failure,
+                      ". Try another device, precision or driver"));
+    return;
+  }
+  record.mutable_job()->set_retries(record.job().retries() + 1);
+  metrics_.JobRetried();
+  LogInfo("job will be tried again", {{"job", record.job().id()}, {"cause", failure}});
+}
+
+}  // namespace orrery::jobs

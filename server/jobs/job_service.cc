@@ -1,0 +1,199 @@
+#include "server/jobs/job_service.h"
+
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "base/log.h"
+#include "base/status_macros.h"
+#include "server/framelog/writer.h"
+#include "server/jobs/engine.h"
+#include "server/jobs/life_cycle.h"
+#include "server/jobs/sqlite_store.h"
+#include "server/jobs/upload.h"
+
+namespace orrery::jobs {
+namespace {
+
+// How long Pause waits for the job to stand still, so that what it returns stays true.
+constexpr absl::Duration kPauseWait = absl::Seconds(2);
+
+// Carries each call to the Loop's thread.
+class Service final : public JobService {
+ public:
+  Service(Options options, DataFolder folder)
+      : options_(std::move(options)), folder_(std::move(folder)) {}
+  ~Service() override { loop_.Stop(); }
+
+  absl::Status Open(metrics::Metrics& metrics) {
+    ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenSqliteStore(folder_.database()));
+    engine_ =
+        std::make_unique<Engine>(options_, std::move(store), folder_, janitor_, watchers_, metrics);
+    RETURN_IF_ERROR(engine_->Open([this] { loop_.Wake(); }));
+    janitor_.Wait();
+    loop_.Start([this] {
+      Loop::Settled settled = engine_->Settle();
+      const absl::MutexLock lock(&health_mutex_);
+      health_ = engine_->CheckHealth();
+      return settled;
+    });
+    WaitUntil([&] { return engine_->dispatcher().pool().Tested(); }, absl::InfiniteDuration());
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::unique_ptr<Submission>> BeginSubmit(const Caller& caller,
+                                                          const std::string& request_id,
+                                                          const v1::JobSpec& spec,
+                                                          int64_t body_count) override {
+    Record record = NewRecord(caller.user, request_id, spec, body_count, absl::Now());
+    record.mutable_job()->set_id(NewJobId());
+    // Small inputs cost nothing to receive, so they are screened only once, as they are stored.
+    if (!spec.has_model() && !framelog::FitsInline(body_count, 1)) {
+      record.set_input_bytes(framelog::SetBytes(body_count, false));
+      ASSIGN_OR_RETURN(std::optional<v1::Job> earlier,
+                       Read([&](Requests& r) { return r.Screen(caller, record, 0); }));
+      if (earlier) return Repeat(*std::move(earlier));
+    }
+    return BeginUpload(
+        std::move(record), options_, folder_, janitor_,
+        [this, caller](const Record& complete, const Origin& origin) {
+          return Write([&](Requests& r) { return r.Submit(caller, complete, origin); });
+        });
+  }
+
+  absl::StatusOr<v1::Job> Get(const Caller& caller, const std::string& id) override {
+    return Read([&](Requests& r) { return r.Get(caller, id); });
+  }
+
+  absl::StatusOr<v1::ListJobsResponse> List(const Caller& caller,
+                                            const v1::ListJobsRequest& request) override {
+    return Read([&](Requests& r) { return r.List(caller, request); });
+  }
+
+  absl::StatusOr<v1::Job> Cancel(const Caller& caller, const std::string& id) override {
+    return Write([&](Requests& r) { return r.Cancel(caller, id); });
+  }
+
+  absl::StatusOr<v1::Job> Pause(const Caller& caller, const std::string& id) override {
+    RETURN_IF_ERROR(Write([&](Requests& r) { return r.Pause(caller, id); }).status());
+    WaitUntil([&] { return engine_->dispatcher().AtRest(id); }, kPauseWait);
+    return Get(caller, id);
+  }
+
+  absl::StatusOr<v1::Job> Resume(const Caller& caller,
+                                 const v1::ResumeJobRequest& request) override {
+    return Write([&](Requests& r) { return r.Resume(caller, request); });
+  }
+
+  absl::StatusOr<v1::Job> Continue(const Caller& caller,
+                                   const v1::ContinueJobRequest& request) override {
+    return Write([&](Requests& r) { return r.Continue(caller, request); });
+  }
+
+  absl::Status Delete(const Caller& caller, const v1::DeleteJobRequest& request) override {
+    RETURN_IF_ERROR(Write([&](Requests& r) { return r.Delete(caller, request); }));
+    janitor_.Wait();
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<v1::Group> GetGroup(const Caller& caller, const std::string& user,
+                                     const std::string& name) override {
+    return Read([&](Requests& r) { return r.GetGroup(caller, user, name); });
+  }
+
+  absl::StatusOr<v1::Group> CancelGroup(const Caller& caller, const std::string& user,
+                                        const std::string& name) override {
+    RETURN_IF_ERROR(GetGroup(caller, user, name).status());
+    for (bool done = false; !done;) {
+      ASSIGN_OR_RETURN(done,
+                       Write([&](Requests& r) { return r.CancelSomeOfGroup(caller, user, name); }));
+    }
+    return GetGroup(caller, user, name);
+  }
+
+  absl::StatusOr<FramePage> ReadFrames(const Caller& caller, const std::string& id,
+                                       int64_t first_frame, int64_t max_frames) override {
+    return Read([&](Requests& r) { return r.ReadFrames(caller, id, first_frame, max_frames); });
+  }
+
+  std::unique_ptr<Subscription> Subscribe(const std::string& id,
+                                          std::function<void()> on_change) override {
+    return watchers_.Add(id, std::move(on_change));
+  }
+
+  std::vector<v1::Device> ListDevices(const Caller& caller) override {
+    return Read([&](Requests& r) { return r.ListDevices(caller); });
+  }
+
+  absl::StatusOr<v1::Device> Drain(const Caller& caller, const std::string& id) override {
+    return Write([&](Requests& r) { return r.SetDrained(caller, id, true); });
+  }
+
+  absl::StatusOr<v1::Device> Undrain(const Caller& caller, const std::string& id) override {
+    return Write([&](Requests& r) { return r.SetDrained(caller, id, false); });
+  }
+
+  Health GetHealth() override {
+    const absl::MutexLock lock(&health_mutex_);
+    return {health_.ok(), std::string(health_.message())};
+  }
+
+  void Shutdown() override {
+    loop_.Write([&] { engine_->BeginShutdown(); }).IgnoreError();
+    if (!WaitUntil([&] { return !engine_->dispatcher().HasLoadedJobs(); },
+                   options_.shutdown_timeout)) {
+      LogWarning("some jobs did not checkpoint in time, and will go on from earlier checkpoints");
+    }
+    loop_.Write([&] { engine_->EndShutdown(); }).IgnoreError();
+  }
+
+ private:
+  template <typename Call, typename Result = std::invoke_result_t<Call, Requests&>>
+  Result Read(const Call& call) {
+    Result result;
+    loop_.Read([&] { result = call(engine_->requests()); });
+    return result;
+  }
+
+  template <typename Call, typename Result = std::invoke_result_t<Call, Requests&>>
+  Result Write(const Call& call) {
+    Result result;
+    RETURN_IF_ERROR(loop_.Write([&] {
+      const absl::Status open = engine_->CheckOpen();
+      result = open.ok() ? call(engine_->requests()) : Result(open);
+    }));
+    return result;
+  }
+
+  // For the few slow waits: start, pause and shutdown.
+  bool WaitUntil(const std::function<bool()>& condition, absl::Duration timeout) {
+    const absl::Time deadline = MonotonicNow() + timeout;
+    while (!Read([&](Requests&) { return condition(); })) {
+      if (MonotonicNow() >= deadline) return false;
+      absl::SleepFor(absl::Milliseconds(2));
+    }
+    return true;
+  }
+
+  const Options options_;
+  const DataFolder folder_;
+  Janitor janitor_;
+  Watchers watchers_;
+  absl::Mutex health_mutex_;
+  absl::Status health_ ABSL_GUARDED_BY(health_mutex_);
+  Loop loop_;  // Outlives the engine, whose workers' threads wake it.
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<JobService>> JobService::Create(const Options& options,
+                                                               metrics::Metrics& metrics) {
+  ASSIGN_OR_RETURN(DataFolder folder, DataFolder::Open(options.data_dir));
+  auto service = std::make_unique<Service>(options, std::move(folder));
+  RETURN_IF_ERROR(service->Open(metrics));
+  return service;
+}
+
+}  // namespace orrery::jobs

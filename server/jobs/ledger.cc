@@ -1,0 +1,136 @@
+#include "server/jobs/ledger.h"
+
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "base/log.h"
+#include "base/status_macros.h"
+#include "server/jobs/life_cycle.h"
+
+namespace orrery::jobs {
+
+Ledger::Ledger(std::unique_ptr<Store> store, const DataFolder& folder, Janitor& janitor,
+               Watchers& watchers, metrics::Metrics& metrics)
+    : store_(std::move(store)),
+      folder_(folder),
+      janitor_(janitor),
+      watchers_(watchers),
+      metrics_(metrics) {}
+
+void Ledger::Add(const Record& record, const Origin& origin) {
+  store_->Insert(record);
+  store_->SetOrigin(record.job().id(), origin);
+  metrics_.JobSubmitted();
+  counts_changed_ = true;
+}
+
+void Ledger::Save(const Record& record) {
+  store_->Update(record);
+  Announce(record.job().id());
+}
+
+absl::Status Ledger::SaveAs(Record& record, v1::JobState state, const std::string& reason) {
+  const v1::Job& job = record.job();
+  const bool had_started = job.has_start_time();
+  RETURN_IF_ERROR(Move(record, state, reason, absl::Now()));
+  if (job.has_start_time() && !had_started) {
+    metrics_.JobStarted(ToTime(job.start_time()) - ToTime(job.create_time()));
+  }
+  if (IsFinal(state)) {
+    store_->RemoveOrigin(job.id());
+    metrics_.JobEnded(job);
+  }
+  if (state == v1::JOB_STATE_FAILED) {
+    LogInfo("job failed",
+            {{"job", job.id()}, {"user", job.user()}, {"cause", job.failure().message()}});
+  }
+  Save(record);
+  counts_changed_ = true;
+  return absl::OkStatus();
+}
+
+void Ledger::Publish(const protocol::JobUpdate& update) {
+  for (const protocol::StoredFrame& frame : update.frames()) {
+    store_->AddFrame(update.job_id(), frame);
+    metrics_.FramesStored(1, frame.bodies().length());
+  }
+  if (update.has_checkpoint()) {
+    ReplaceCheckpoint(update.job_id(), &update.checkpoint());
+    metrics_.CheckpointStored(update.checkpoint().bodies().length());
+  }
+}
+
+bool Ledger::DiscardCheckpoint(const std::string& id) { return ReplaceCheckpoint(id, nullptr); }
+
+bool Ledger::ReplaceCheckpoint(const std::string& id, const protocol::Checkpoint* checkpoint) {
+  // An origin that cannot be read fails the job at its next start, if it needs one.
+  std::optional<Origin> origin = store_->FindOrigin(id).value_or(std::nullopt);
+  if (!origin) return false;
+  const bool had_one = origin->has_checkpoint();
+  const std::string old_segment = origin->checkpoint().bodies().segment();
+  origin->clear_checkpoint();
+  if (checkpoint != nullptr) *origin->mutable_checkpoint() = *checkpoint;
+  store_->SetOrigin(id, *origin);
+  if (!old_segment.empty() && old_segment != origin->checkpoint().bodies().segment()) {
+    chores_.push_back({folder_.job(id) / old_segment});
+  }
+  return had_one;
+}
+
+void Ledger::Remove(const std::string& id) {
+  store_->Remove(id);
+  chores_.push_back({folder_.job(id)});
+  Announce(id);
+  counts_changed_ = true;
+}
+
+void Ledger::Tidy(const std::string& id) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(folder_.job(id), ignored)) return;
+  if (const absl::Status status = FindLeftovers(id, ListFolder(folder_.job(id))); !status.ok()) {
+    LogWarning("cannot tidy a job's files", {{"job", id}, {"cause", status}});
+  }
+}
+
+void Ledger::TidyAll() {
+  for (const std::string& name : ListFolder(folder_.jobs())) {
+    if (IsJobId(name)) Tidy(name);
+  }
+}
+
+absl::Status Ledger::FindLeftovers(const std::string& id, const std::vector<std::string>& names) {
+  const std::filesystem::path folder = folder_.job(id);
+  ASSIGN_OR_RETURN(const std::optional<Record> record, store_->Find(id));
+  if (!record) {
+    chores_.push_back({folder});
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const auto lengths, store_->Segments(id));
+  ASSIGN_OR_RETURN(const std::optional<Origin> origin, store_->FindOrigin(id));
+  for (const std::string& name : names) {
+    if (const auto published = lengths.find(name); published != lengths.end()) {
+      chores_.push_back({folder / name, published->second});
+    } else if (!origin || (name != origin->leg().bodies().segment() &&
+                           name != origin->checkpoint().bodies().segment())) {
+      chores_.push_back({folder / name});
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Ledger::Commit() {
+  absl::Status status = store_->Commit();
+  std::vector<Janitor::Chore> chores = std::exchange(chores_, {});
+  if (status.ok() && !chores.empty()) janitor_.Add(std::move(chores));
+  if (std::exchange(counts_changed_, false)) {
+    if (absl::StatusOr<Tallies> tallies = store_->CountJobs(""); tallies.ok()) {
+      for (const auto& states : {kUnfinishedStates, kFinalStates}) {
+        for (const v1::JobState state : states) metrics_.SetJobs(state, (*tallies)[state].jobs);
+      }
+    }
+  }
+  for (const std::string& id : std::exchange(changed_, {})) watchers_.Notify(id);
+  return status;
+}
+
+}  // namespace orrery::jobs

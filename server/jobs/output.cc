@@ -1,0 +1,42 @@
+#include "server/jobs/output.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_format.h"
+#include "server/framelog/writer.h"
+#include "server/jobs/life_cycle.h"
+
+namespace orrery::jobs {
+
+int64_t FrameBytes(const v1::Job& job) {
+  return framelog::SetBytes(job.body_count(), job.spec().task() == v1::TASK_FORCES);
+}
+
+double WholeOutputBytes(const v1::Job& job) {
+  return (static_cast<double>(job.spec().output().frames()) + 1) *
+         static_cast<double>(FrameBytes(job));
+}
+
+int64_t FrameLimit(const v1::Job& job, int64_t max_output_bytes) {
+  const int64_t own = job.spec().output().limit_bytes();
+  return (own > 0 ? std::min(own, max_output_bytes) : max_output_bytes) / FrameBytes(job);
+}
+
+int64_t ChargedBytes(const Record& record) {
+  const v1::Job& job = record.job();
+  if (IsFinal(job.state())) return job.output_bytes();
+  const int64_t own = job.spec().output().limit_bytes();
+  const double planned =
+      std::min({WholeOutputBytes(job), own > 0 ? static_cast<double>(own) : 0x1p62, 0x1p62});
+  return record.input_bytes() + std::max(job.output_bytes(), static_cast<int64_t>(planned));
+}
+
+std::string FormatBytes(double bytes) {
+  constexpr std::array kUnits = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB"};
+  size_t unit = 0;
+  for (; bytes >= 1024 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
+  return absl::StrFormat("%.4g %s", bytes, kUnits[unit]);
+}
+
+}  // namespace orrery::jobs

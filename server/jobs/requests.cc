@@ -1,0 +1,268 @@
+#include "server/jobs/requests.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "base/log.h"
+#include "base/status_macros.h"
+#include "server/jobs/admission.h"
+#include "server/jobs/life_cycle.h"
+#include "server/jobs/output.h"
+
+namespace orrery::jobs {
+namespace {
+
+constexpr int64_t kNewest = std::numeric_limits<int64_t>::max();
+constexpr size_t kMaxListBytes = 3 << 20;
+constexpr int64_t kMaxFramePageBytes = 256 << 10;
+constexpr int kCancelsAtOnce = 256;
+
+bool MaySee(const Caller& caller, const Record& record) {
+  return caller.admin || caller.user == record.job().user();
+}
+
+// Whose jobs a request means, given the user that it names, if any.
+absl::StatusOr<std::string> Owner(const Caller& caller, const std::string& user) {
+  if (user.empty() || user == caller.user) return caller.user;
+  if (caller.admin) return user;
+  return absl::PermissionDeniedError("user: only an administrator can name another user");
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<v1::Job>> Requests::Screen(const Caller& caller, const Record& record,
+                                                        int64_t stored_bytes) {
+  if (const std::string& request_id = record.job().request_id(); !request_id.empty()) {
+    ASSIGN_OR_RETURN(auto earlier, ledger_.store().FindRequest(caller.user, request_id));
+    if (earlier) return dispatcher_.Describe(*std::move(earlier));
+  }
+  RETURN_IF_ERROR(dispatcher_.CheckFits(record.job()));
+  RETURN_IF_ERROR(CheckRoom(caller, record, nullptr, stored_bytes));
+  return std::nullopt;
+}
+
+absl::StatusOr<v1::Job> Requests::Get(const Caller& caller, const std::string& id) {
+  ASSIGN_OR_RETURN(Record record, Find(caller, id));
+  return dispatcher_.Describe(std::move(record));
+}
+
+absl::StatusOr<v1::ListJobsResponse> Requests::List(const Caller& caller,
+                                                    const v1::ListJobsRequest& request) {
+  Filter filter = {.group = request.group()};
+  if (!caller.admin || !request.user().empty()) {
+    ASSIGN_OR_RETURN(filter.user, Owner(caller, request.user()));
+  }
+  for (const int state : request.states()) filter.states.push_back(v1::JobState(state));
+  int64_t before = kNewest;
+  if (!request.page_token().empty() && !absl::SimpleAtoi(request.page_token(), &before)) {
+    return absl::InvalidArgumentError("page_token: it is not one that this server gave out");
+  }
+
+  v1::ListJobsResponse response;
+  size_t bytes = 0;
+  const auto visit = [&](int64_t position, Record record) {
+    if (response.jobs_size() >= request.page_size() || bytes > kMaxListBytes) {
+      response.set_next_page_token(absl::StrCat(position + 1));
+      return false;
+    }
+    bytes += (*response.add_jobs() = dispatcher_.Describe(std::move(record))).ByteSizeLong();
+    return true;
+  };
+  RETURN_IF_ERROR(ledger_.store().List(filter, before, request.page_size() + 1, visit));
+  return response;
+}
+
+absl::StatusOr<v1::Group> Requests::GetGroup(const Caller& caller, const std::string& user,
+                                             const std::string& name) {
+  ASSIGN_OR_RETURN(const std::string owner, Owner(caller, user));
+  ASSIGN_OR_RETURN(Tallies tallies, ledger_.store().CountGroup(owner, name));
+  if (tallies.empty()) {
+    return absl::NotFoundError(
+        absl::StrCat("user ", Quoted(owner), " has no job in a group named ", Quoted(name)));
+  }
+  v1::Group group;
+  group.set_name(name);
+  group.set_queued(tallies[v1::JOB_STATE_QUEUED].jobs);
+  group.set_running(tallies[v1::JOB_STATE_RUNNING].jobs);
+  group.set_paused(tallies[v1::JOB_STATE_PAUSED].jobs);
+  group.set_succeeded(tallies[v1::JOB_STATE_SUCCEEDED].jobs);
+  group.set_failed(tallies[v1::JOB_STATE_FAILED].jobs);
+  group.set_cancelled(tallies[v1::JOB_STATE_CANCELLED].jobs);
+  return group;
+}
+
+absl::StatusOr<FramePage> Requests::ReadFrames(const Caller& caller, const std::string& id,
+                                               int64_t first_frame, int64_t max_frames) {
+  ASSIGN_OR_RETURN(const Record record, Find(caller, id));
+  const v1::Job& job = record.job();
+  FramePage page = {.job_dir = ledger_.folder().job(id),
+                    .body_count = job.body_count(),
+                    .frame_count = job.frame_count(),
+                    .final = IsFinal(job.state())};
+  if (first_frame < 0) first_frame = std::max<int64_t>(page.frame_count + first_frame, 0);
+  if (first_frame < page.frame_count && max_frames > 0) {
+    ASSIGN_OR_RETURN(page.frames,
+                     ledger_.store().ReadFrames(id, first_frame, max_frames, kMaxFramePageBytes));
+  }
+  return page;
+}
+
+std::vector<v1::Device> Requests::ListDevices(const Caller& caller) {
+  std::vector<v1::Device> devices;
+  for (const auto& supervisor : dispatcher_.pool().devices()) {
+    v1::Device& device = devices.emplace_back(supervisor->device());
+    if (!device.job_id().empty() && !Find(caller, device.job_id()).ok()) device.clear_job_id();
+  }
+  return devices;
+}
+
+absl::StatusOr<v1::Job> Requests::Submit(const Caller& caller, const Record& record,
+                                         const Origin& origin) {
+  // Much can have changed during an upload.
+  const int64_t uploaded = origin.leg().bodies().segment().empty() ? 0 : record.input_bytes();
+  ASSIGN_OR_RETURN(std::optional<v1::Job> earlier, Screen(caller, record, uploaded));
+  if (earlier) return *std::move(earlier);
+  dispatcher_.Add(record, origin);
+  return dispatcher_.Describe(record);
+}
+
+absl::StatusOr<v1::Job> Requests::Cancel(const Caller& caller, const std::string& id) {
+  ASSIGN_OR_RETURN(Record record, Find(caller, id));
+  if (IsFinal(record.job().state())) return dispatcher_.Describe(std::move(record));
+  return Change(std::move(record), v1::JOB_STATE_CANCELLED);
+}
+
+absl::StatusOr<v1::Job> Requests::Pause(const Caller& caller, const std::string& id) {
+  ASSIGN_OR_RETURN(Record record, Find(caller, id));
+  if (record.job().state() == v1::JOB_STATE_PAUSED) return dispatcher_.Describe(std::move(record));
+  return Change(std::move(record), v1::JOB_STATE_PAUSED,
+                absl::StrCat("paused by ", Quoted(caller.user)));
+}
+
+absl::StatusOr<v1::Job> Requests::Resume(const Caller& caller,
+                                         const v1::ResumeJobRequest& request) {
+  ASSIGN_OR_RETURN(const Record before, Find(caller, request.id()));
+  const v1::JobState state = before.job().state();
+  const bool new_limits = request.has_wall_limit_seconds() || request.has_output_limit_bytes();
+  if (state != v1::JOB_STATE_PAUSED) {
+    // So that a call whose answer was lost can be made again.
+    if (!IsFinal(state) && !new_limits) return dispatcher_.Describe(before);
+    return absl::FailedPreconditionError(
+        absl::StrCat("only a paused job can be resumed, and the state of job ", request.id(),
+                     " is ", StateName(state)));
+  }
+
+  Record record = before;
+  v1::JobSpec& spec = *record.mutable_job()->mutable_spec();
+  if (request.has_wall_limit_seconds()) {
+    spec.mutable_scheduling()->set_wall_limit_seconds(request.wall_limit_seconds());
+  }
+  if (request.has_output_limit_bytes()) {
+    spec.mutable_output()->set_limit_bytes(request.output_limit_bytes());
+    RETURN_IF_ERROR(
+        CheckRoom(caller, record, &before, record.input_bytes() + record.job().output_bytes()));
+  }
+  const v1::Job& job = record.job();
+  if (AtWallLimit(job)) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("wall_limit_seconds: the job has run for ", job.run_seconds(),
+                     " s, and its limit is ", spec.scheduling().wall_limit_seconds(),
+                     " s; resume it with a higher limit, or with 0 for none"));
+  }
+  if (job.frame_count() >= FrameLimit(job, options_.max_output_bytes) &&
+      job.frame_count() <= spec.output().frames()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "output_limit_bytes: the job's next frame needs a limit of ",
+        (job.frame_count() + 1) * FrameBytes(job), " bytes; resume it with at least that"));
+  }
+  return Change(std::move(record), v1::JOB_STATE_QUEUED);
+}
+
+absl::StatusOr<v1::Job> Requests::Continue(const Caller& caller,
+                                           const v1::ContinueJobRequest& request) {
+  ASSIGN_OR_RETURN(const Record before, Find(caller, request.id()));
+  Record record = before;
+  Origin origin;
+  protocol::Leg& leg = *origin.mutable_leg();
+  ASSIGN_OR_RETURN(leg, Extend(record, request.end_time(), request.frames()));
+  Record queued = record;
+  queued.mutable_job()->set_state(v1::JOB_STATE_QUEUED);
+  RETURN_IF_ERROR(dispatcher_.CheckFits(record.job()));
+  RETURN_IF_ERROR(CheckRoom(caller, queued, &before, record.job().output_bytes()));
+  ASSIGN_OR_RETURN(const auto last,
+                   ledger_.store().ReadFrames(request.id(), leg.first_frame(), 1, 0));
+  *leg.mutable_bodies() = last.front().bodies();
+  ledger_.store().SetOrigin(request.id(), origin);
+  return Change(std::move(record), v1::JOB_STATE_QUEUED);
+}
+
+absl::Status Requests::Delete(const Caller& caller, const v1::DeleteJobRequest& request) {
+  ASSIGN_OR_RETURN(Record record, Find(caller, request.id()));
+  if (const v1::JobState state = record.job().state(); !IsFinal(state)) {
+    if (!request.force()) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "job ", request.id(), " is ", StateName(state), "; cancel it first, or use --force"));
+    }
+    RETURN_IF_ERROR(dispatcher_.Change(record, v1::JOB_STATE_CANCELLED));
+  }
+  dispatcher_.Remove(request.id());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> Requests::CancelSomeOfGroup(const Caller& caller, const std::string& user,
+                                                 const std::string& name) {
+  ASSIGN_OR_RETURN(const std::string owner, Owner(caller, user));
+  std::vector<std::string> ids;
+  RETURN_IF_ERROR(
+      ledger_.store().List({owner, name, {kUnfinishedStates.begin(), kUnfinishedStates.end()}},
+                           kNewest, kCancelsAtOnce, [&](int64_t, const Record& record) {
+                             ids.push_back(record.job().id());
+                             return true;
+                           }));
+  for (const std::string& id : ids) RETURN_IF_ERROR(Cancel(caller, id).status());
+  return ids.size() < kCancelsAtOnce;
+}
+
+absl::StatusOr<v1::Device> Requests::SetDrained(const Caller& caller, const std::string& id,
+                                                bool drained) {
+  if (!caller.admin) {
+    return absl::PermissionDeniedError("only an administrator can drain a device or hand it back");
+  }
+  pool::Supervisor* const supervisor = dispatcher_.pool().Find(id);
+  if (supervisor == nullptr) {
+    return absl::NotFoundError(
+        absl::StrCat("there is no device ", Quoted(id), "; `orrery devices` lists them"));
+  }
+  ledger_.store().SetDrained(supervisor->device().id(), drained);
+  supervisor->SetDrained(drained);
+  LogInfo(drained ? "draining a device" : "a device is handed back",
+          {{"device", supervisor->device().index()}, {"user", caller.user}});
+  return supervisor->device();
+}
+
+absl::StatusOr<Record> Requests::Find(const Caller& caller, const std::string& id) {
+  ASSIGN_OR_RETURN(std::optional<Record> record, dispatcher_.Find(id));
+  if (record && MaySee(caller, *record)) return *std::move(record);
+  return absl::NotFoundError(
+      absl::StrCat("there is no job ", Quoted(id), "; `orrery list` shows your jobs"));
+}
+
+absl::Status Requests::CheckRoom(const Caller& caller, const Record& record, const Record* before,
+                                 int64_t stored_bytes) {
+  Room room = {.free_disk_bytes = ledger_.folder().FreeBytes(), .disk_full = disk_.full()};
+  // An administrator who extends another's job is bound by neither's quota.
+  room.quota = caller.user == record.job().user() ? caller.quota : Quota{0, 0};
+  ASSIGN_OR_RETURN(room.usage, ledger_.store().CountJobs(record.job().user()));
+  return Admit(record, before, stored_bytes, room, options_);
+}
+
+absl::StatusOr<v1::Job> Requests::Change(Record record, v1::JobState state,
+                                         const std::string& reason) {
+  RETURN_IF_ERROR(dispatcher_.Change(record, state, reason));
+  return dispatcher_.Describe(std::move(record));
+}
+
+}  // namespace orrery::jobs
