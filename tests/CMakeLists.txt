@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_subdirectory(faulty_driver)
 add_subdirectory(unit/access)
 add_subdirectory(unit/api)
 add_subdirectory(unit/client)

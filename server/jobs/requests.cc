@@ -138,8 +138,9 @@ absl::StatusOr<v1::Job> Requests::Cancel(const Caller& caller, const std::string
 absl::StatusOr<v1::Job> Requests::Pause(const Caller& caller, const std::string& id) {
   ASSIGN_OR_RETURN(Record record, Find(caller, id));
   if (record.job().state() == v1::JOB_STATE_PAUSED) return dispatcher_.Describe(std::move(record));
+  const bool own = caller.user == record.job().user();
   return Change(std::move(record), v1::JOB_STATE_PAUSED,
-                absl::StrCat("paused by ", Quoted(caller.user)));
+                own ? "its user paused it" : "an administrator paused it");
 }
 
 absl::StatusOr<v1::Job> Requests::Resume(const Caller& caller,
