@@ -1,0 +1,1 @@
+orrery_test(client_test SOURCES client_test.cc DEPS orrery_cli)

@@ -1,0 +1,1 @@
+orrery_test(formats_test SOURCES text_test.cc DEPS orrery_formats)

@@ -1,0 +1,157 @@
+#include "client/cli/frame_saver.h"
+
+#include <filesystem>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "base/status_macros.h"
+#include "client/cli/display.h"
+#include "client/cli/job_text.h"
+#include "client/cli/names.h"
+#include "client/cli/values.h"
+#include "client/formats/formats.h"
+
+namespace orrery::cli {
+namespace {
+
+constexpr const char* kFrameMark = "{frame}";
+constexpr const char* kDiagnosticsHeader =
+    "frame,time,step,kinetic_energy,potential_energy,energy,px,py,pz,lx,ly,lz,total_mass\n";
+
+std::string FramePath(const std::string& pattern, int64_t index) {
+  return absl::StrReplaceAll(pattern,
+                             {{kFrameMark, absl::StrCat(absl::Dec(index, absl::kZeroPad4))}});
+}
+
+std::string DiagnosticsRow(const client::Frame& frame) {
+  const v1::Diagnostics& at = frame.diagnostics;
+  Row cells = {absl::StrCat(frame.index), FormatExact(at.time()), absl::StrCat(at.step())};
+  for (const double value :
+       {at.kinetic_energy(), at.potential_energy(), Energy(at), at.momentum().x(),
+        at.momentum().y(), at.momentum().z(), at.angular_momentum().x(), at.angular_momentum().y(),
+        at.angular_momentum().z(), at.total_mass()}) {
+    cells.push_back(FormatExact(value));
+  }
+  return FormatCsvRow(cells);
+}
+
+bool IsSameFile(const std::string& one, const std::string& other) {
+  std::error_code ignored;
+  const auto resolve = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  return !formats::OutputFile::IsStream(one) && resolve(one) == resolve(other);
+}
+
+}  // namespace
+
+absl::StatusOr<FrameSaver> FrameSaver::Create(const Arguments& arguments) {
+  FrameSaver saver;
+  saver.path_ = arguments.output;
+  saver.series_ = absl::StrContains(arguments.output, kFrameMark);
+  saver.diagnostics_path_ = arguments.diagnostics;
+  if (!saver.path_.empty()) RETURN_IF_ERROR(formats::CheckWritable(FramePath(saver.path_, 0)));
+  if (const std::string& path = arguments.diagnostics; !path.empty()) {
+    if (const absl::Status status = formats::OutputFile::Check(path); !status.ok()) {
+      return absl::InvalidArgumentError(status.message());
+    }
+    if (IsSameFile(path, arguments.output) ||
+        (!arguments.files.empty() && IsSameFile(path, arguments.files[0]))) {
+      return absl::InvalidArgumentError("--diagnostics would replace the bodies in " + path);
+    }
+  }
+
+  v1::StreamFramesRequest& request = saver.request_;
+  for (const std::string& name : arguments.fields) {
+    const absl::StatusOr<v1::BodyField> field = ParseName<v1::BodyField>(name);
+    RETURN_IF_ERROR(ForFlag("fields", field.status()));
+    request.add_fields(*field);
+  }
+  request.set_float32(arguments.float32);
+  request.set_body_stride(arguments.stride);
+  request.set_first_frame(arguments.frame.value_or(arguments.first_frame.value_or(0)));
+  request.set_max_frames(arguments.frame ? 1 : arguments.max_frames);
+  request.set_no_follow(arguments.no_follow);
+  return saver;
+}
+
+v1::StreamFramesRequest FrameSaver::BodiesRequest(const v1::Job& job) const {
+  v1::StreamFramesRequest request = request_;
+  request.set_id(job.id());
+  if (request.fields().empty() && job.spec().task() == v1::TASK_FORCES) {
+    request.add_fields(v1::BODY_FIELD_ACCELERATION);
+    request.add_fields(v1::BODY_FIELD_POTENTIAL);
+  }
+  return request;
+}
+
+v1::StreamFramesRequest FrameSaver::Request(const v1::Job& job) const {
+  v1::StreamFramesRequest request = BodiesRequest(job);
+  if (!series_) {
+    request.set_diagnostics_only(true);
+    request.clear_fields();
+  }
+  return request;
+}
+
+absl::Status FrameSaver::Add(const client::Frame& frame) {
+  if (series_) RETURN_IF_ERROR(formats::WriteBodies(FramePath(path_, frame.index), frame.bodies));
+  if (!diagnostics_path_.empty()) {
+    if (diagnostics_ == nullptr) {
+      ASSIGN_OR_RETURN(diagnostics_, formats::OutputFile::Create(diagnostics_path_));
+      RETURN_IF_ERROR(diagnostics_->Write(kDiagnosticsHeader));
+    }
+    RETURN_IF_ERROR(diagnostics_->Write(DiagnosticsRow(frame)));
+  }
+  ++added_;
+  last_added_ = frame.index;
+  return absl::OkStatus();
+}
+
+absl::Status FrameSaver::SaveOneFrame(const client::Client& client, const v1::Job& job) {
+  v1::StreamFramesRequest request = BodiesRequest(job);
+  int64_t index = job.frame_count() - 1;
+  if (request.max_frames() > 0) {
+    const int64_t first =
+        request.first_frame() + (request.first_frame() < 0 ? job.frame_count() : 0);
+    index = first + std::min(request.max_frames() - 1, index - first);
+  }
+  request.set_first_frame(last_added_.value_or(index));
+  request.set_max_frames(1);
+  request.set_no_follow(true);
+  bool saved = false;
+  RETURN_IF_ERROR(client.StreamFrames(request, [&](const client::Frame& frame) -> absl::Status {
+    RETURN_IF_ERROR(formats::WriteBodies(path_, frame.bodies));
+    saved = true;
+    report_ += Fact("Saved", absl::StrCat(path_, " (frame ", frame.index,
+                                          ", t = ", frame.diagnostics.time(), ")"));
+    return absl::OkStatus();
+  }));
+  return saved ? absl::OkStatus()
+               : absl::DataLossError(
+                     absl::StrCat("the server did not send frame ", request.first_frame()));
+}
+
+absl::Status FrameSaver::Finish(const client::Client& client, const v1::Job& job) {
+  const std::string frames = absl::StrCat(" (", Counted(added_, "frame", "frames"), ")");
+  if (series_ && added_ > 0) report_ += Fact("Saved", path_ + frames);
+  if (diagnostics_ != nullptr) {
+    RETURN_IF_ERROR(diagnostics_->Commit());
+    report_ += Fact("Saved", diagnostics_path_ + frames);
+  }
+  return path_.empty() || series_ || job.frame_count() == 0 ? absl::OkStatus()
+                                                            : SaveOneFrame(client, job);
+}
+
+absl::Status FrameSaver::SaveStored(const client::Client& client, const v1::Job& job) {
+  if (wants_every_frame()) {
+    v1::StreamFramesRequest request = Request(job);
+    request.set_no_follow(true);
+    RETURN_IF_ERROR(
+        client.StreamFrames(request, [&](const client::Frame& frame) { return Add(frame); }));
+  }
+  return Finish(client, job);
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,234 @@
+#include "client/cli/job_text.h"
+
+#include <map>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
+#include "client/cli/names.h"
+#include "client/cpp/client.h"
+
+namespace orrery::cli {
+namespace {
+
+bool IsForces(const v1::Job& job) { return job.spec().task() == v1::TASK_FORCES; }
+
+// The facts that are fixed when a job is submitted.
+std::string DescribeRequest(const v1::Job& job) {
+  const v1::JobSpec& spec = job.spec();
+  std::string bodies = FormatCount(job.body_count());
+  if (spec.has_model())
+    absl::StrAppend(&bodies, " (", Name(spec.model().kind()), ", seed ", spec.model().seed(), ")");
+  const v1::Physics& physics = spec.physics();
+  return absl::StrCat(
+      Fact("Job", spec.name().empty() ? job.id() : absl::StrCat(job.id(), " (", spec.name(), ")")),
+      Fact("Bodies", bodies),
+      Fact("Physics",
+           absl::StrCat(IsForces(job) ? "forces"
+                                      : absl::StrCat(Name(physics.integrator()),
+                                                     " to t = ", physics.end_time()),
+                        ", ", Name(physics.precision()), " precision, softening ",
+                        physics.softening(), ", G = ", physics.gravitational_constant())));
+}
+
+// The facts that are fixed at its first start.
+std::string DescribeMethod(const v1::Job& job) {
+  const v1::Method& method = job.method();
+  std::string text;
+  if (method.time_step() > 0) {
+    text += Fact(
+        "Step",
+        absl::StrCat("dt = ", FormatExact(method.time_step()),
+                     method.time_step_chosen() ? " (chosen from the bodies; --dt sets it)" : ""));
+  }
+  if (method.has_virial_ratio()) {
+    text += Fact("Virial", absl::StrFormat("initial virial ratio 2K/|W| = %.4g (1 in equilibrium)",
+                                           method.virial_ratio()));
+  }
+  return text;
+}
+
+std::string DescribeDeviceFact(const v1::Job& job) {
+  return job.placements().empty() ? "" : Fact("Device", DescribeDevices(job));
+}
+
+std::string DescribeProgress(const v1::Job& job) {
+  const v1::Progress& progress = job.progress();
+  std::string text =
+      IsForces(job) ? "summing forces" : absl::StrFormat("t = %.4g", progress.time());
+  if (progress.total_steps() > 0) {
+    absl::StrAppend(&text, "  step ", FormatCount(progress.steps()), "/",
+                    FormatCount(progress.total_steps()));
+  }
+  if (progress.has_remaining_seconds()) {
+    absl::StrAppend(&text, "  ", FormatSeconds(progress.remaining_seconds()), " left");
+  }
+  return text;
+}
+
+std::string DescribeState(const v1::Job& job) {
+  std::string text = Name(job.state());
+  if (!job.state_reason().empty()) absl::StrAppend(&text, ": ", job.state_reason());
+  if (job.state() == v1::JOB_STATE_RUNNING) {
+    absl::StrAppendFormat(&text, ", %d%%  %s", static_cast<int>(100 * job.progress().fraction()),
+                          DescribeProgress(job));
+  }
+  return text;
+}
+
+std::string DescribeResult(const v1::Job& job) {
+  std::string text = Fact("State", DescribeState(job));
+  if (job.has_start_time()) {
+    const v1::Progress& progress = job.progress();
+    text += Fact(
+        "Ran", absl::StrCat(IsForces(job) ? "one evaluation"
+                                          : absl::StrCat(Counted(progress.steps(), "step", "steps"),
+                                                         " to t = ", progress.time()),
+                            " in ", FormatSeconds(job.run_seconds())));
+  }
+  if (job.has_latest() && job.frame_count() > 1) {
+    text +=
+        Fact("Energy", absl::StrFormat("%.9g -> %.9g, relative error %.2e", Energy(job.initial()),
+                                       Energy(job.latest()), job.energy_error()));
+  } else if (job.has_initial()) {
+    text += Fact("Energy",
+                 absl::StrFormat("%.9g (kinetic %.9g, potential %.9g)", Energy(job.initial()),
+                                 job.initial().kinetic_energy(), job.initial().potential_energy()));
+  }
+  if (job.bits_may_differ()) text += Fact("Repeats", "a rerun may differ in the last bits");
+  return text;
+}
+
+std::string FormatTime(const google::protobuf::Timestamp& time) {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%S %Z", ToTime(time), absl::LocalTimeZone());
+}
+
+}  // namespace
+
+double Energy(const v1::Diagnostics& diagnostics) {
+  return diagnostics.kinetic_energy() + diagnostics.potential_energy();
+}
+
+absl::Time ToTime(const google::protobuf::Timestamp& time) {
+  return absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos());
+}
+
+std::array<std::pair<v1::JobState, int64_t>, 6> CountsByState(const v1::Group& group) {
+  return {{{v1::JOB_STATE_QUEUED, group.queued()},
+           {v1::JOB_STATE_RUNNING, group.running()},
+           {v1::JOB_STATE_PAUSED, group.paused()},
+           {v1::JOB_STATE_SUCCEEDED, group.succeeded()},
+           {v1::JOB_STATE_FAILED, group.failed()},
+           {v1::JOB_STATE_CANCELLED, group.cancelled()}}};
+}
+
+std::string StateName(v1::JobState state) { return absl::AsciiStrToUpper(Name(state)); }
+
+std::string Fact(const std::string& label, const std::string& text) {
+  return absl::StrFormat("%-9s %s\n", label, Printable(text));
+}
+
+std::string DescribeDevices(const v1::Job& job) {
+  return absl::StrJoin(job.placements(), ", ", [&](std::string* text, const v1::Placement& on) {
+    absl::StrAppend(text, on.device_name(), " (", absl::AsciiStrToUpper(Name(on.device_kind())),
+                    ")");
+    if (job.placements_size() > 1) absl::StrAppendFormat(text, " %.0f%%", 100 * on.share());
+  });
+}
+
+std::string DescribeGroup(const v1::Group& group) {
+  std::vector<std::string> parts;
+  for (const auto& [state, count] : CountsByState(group)) {
+    if (count > 0) parts.push_back(absl::StrCat(FormatCount(count), " ", Name(state)));
+  }
+  return parts.empty() ? "no jobs" : absl::StrJoin(parts, ", ");
+}
+
+std::string DescribeJob(const v1::Job& job) {
+  const v1::JobSpec& spec = job.spec();
+  std::string text = absl::StrCat(DescribeRequest(job), DescribeDeviceFact(job),
+                                  DescribeMethod(job), DescribeResult(job));
+  if (job.has_failure()) text += Fact("Failure", job.failure().message());
+  for (const std::string& warning : job.warnings()) text += Fact("Warning", warning);
+  text += Fact("Frames", absl::StrCat(FormatCount(job.frame_count()), " (",
+                                      FormatBytes(job.output_bytes()), ")"));
+  if (job.retries() > 0) text += Fact("Retries", absl::StrCat(job.retries()));
+  text += Fact("Submitted", absl::StrCat(FormatTime(job.create_time()), " by ", job.user(),
+                                         ", priority ", spec.scheduling().priority()));
+  if (job.has_end_time()) text += Fact("Ended", FormatTime(job.end_time()));
+  if (!spec.group().empty()) text += Fact("Group", spec.group());
+  for (const auto& [key, value] :
+       std::map<std::string, std::string>(spec.labels().begin(), spec.labels().end())) {
+    text += Fact("Label", absl::StrCat(key, "=", value));
+  }
+  return text;
+}
+
+absl::Status Outcome(const v1::Job& job) {
+  if (job.state() == v1::JOB_STATE_SUCCEEDED) return absl::OkStatus();
+  const std::string name = "job " + job.id();
+  if (job.state() == v1::JOB_STATE_FAILED) {
+    const bool bad_input =
+        job.failure().code() == static_cast<int>(absl::StatusCode::kInvalidArgument);
+    return {bad_input ? absl::StatusCode::kInvalidArgument : absl::StatusCode::kAborted,
+            absl::StrCat(name, " failed: ", job.failure().message())};
+  }
+  if (job.state() == v1::JOB_STATE_CANCELLED) return absl::AbortedError(name + " was cancelled");
+  return absl::FailedPreconditionError(absl::StrCat(name, " is ", DescribeState(job)));
+}
+
+void JobReporter::NoteOnce(const std::string& lines) {
+  for (const absl::string_view line : absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
+    if (said_.emplace(line).second) console_.Note(std::string(line));
+  }
+}
+
+void JobReporter::Update(const v1::Job& job) {
+  NoteOnce(DescribeRequest(job));
+  // Shares drift, and reasons count places in the queue: neither deserves a line each time.
+  const std::string devices = absl::StrJoin(
+      job.placements(), ",", [](std::string* text, const auto& on) { *text += on.device_id(); });
+  if (std::exchange(devices_, devices) != devices) NoteOnce(DescribeDeviceFact(job));
+  const bool paused = job.state() == v1::JOB_STATE_PAUSED;
+  if (!job.state_reason().empty() && !client::IsAtLimit(job) &&
+      (paused || absl::Now() - reason_said_at_ > absl::Seconds(30))) {
+    reason_said_at_ = absl::Now();
+    NoteOnce(Fact(paused ? "Paused" : "Waiting", job.state_reason()));
+  }
+  NoteOnce(DescribeMethod(job));
+  if (std::exchange(retries_, job.retries()) < job.retries() && !client::IsFinished(job)) {
+    console_.Warn("a worker failed; the job goes on from its last checkpoint");
+  }
+  for (const std::string& warning : job.warnings()) {
+    if (said_.insert(warning).second) console_.Warn(warning);
+  }
+  if (client::IsFinished(job) || client::IsAtLimit(job)) {
+    console_.EndProgress();
+  } else {
+    console_.Progress(job.progress().fraction(), job.state() == v1::JOB_STATE_RUNNING
+                                                     ? DescribeProgress(job)
+                                                     : DescribeState(job));
+  }
+}
+
+std::function<absl::Status(const v1::Job&)> JobReporter::AsCallback() {
+  return [this](const v1::Job& job) {
+    Update(job);
+    return absl::OkStatus();
+  };
+}
+
+std::string JobReporter::Summary(const v1::Job& job) const {
+  if (console_.notes_beside_results()) {
+    return absl::StrCat(job.placements_size() > 1 ? DescribeDeviceFact(job) : "",
+                        DescribeResult(job));
+  }
+  return absl::StrCat(DescribeRequest(job), DescribeDeviceFact(job), DescribeMethod(job),
+                      DescribeResult(job));
+}
+
+}  // namespace orrery::cli

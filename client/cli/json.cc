@@ -1,0 +1,211 @@
+#include "client/cli/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/time/time.h"
+#include "client/cli/job_text.h"
+#include "client/cli/names.h"
+#include "orrery/v1/orrery.pb.h"
+
+namespace orrery::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// All ASCII, so that no name can hold a terminal's control character.
+std::string Dump(const Json& json) {
+  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+}
+
+Json If(bool known, const Json& value) { return known ? value : Json(); }
+
+Json Timestamp(bool known, const google::protobuf::Timestamp& time) {
+  return If(known, absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", ToTime(time), absl::UTCTimeZone()));
+}
+
+Json Vector(const v1::Vector3& vector) { return Json::array({vector.x(), vector.y(), vector.z()}); }
+
+Json ToJson(const v1::Frame& frame) {
+  const v1::Diagnostics& at = frame.diagnostics();
+  Json json;
+  json["frame"] = frame.index();
+  json["time"] = at.time();
+  json["step"] = at.step();
+  json["kinetic_energy"] = at.kinetic_energy();
+  json["potential_energy"] = at.potential_energy();
+  json["energy"] = Energy(at);
+  json["momentum"] = Vector(at.momentum());
+  json["angular_momentum"] = Vector(at.angular_momentum());
+  return json;
+}
+
+void AddSpec(const v1::Job& job, Json& json) {
+  const v1::JobSpec& spec = job.spec();
+  const v1::Physics& physics = spec.physics();
+  json["name"] = spec.name();
+  json["group"] = spec.group();
+  json["labels"] = std::map<std::string, std::string>(spec.labels().begin(), spec.labels().end());
+  json["user"] = job.user();
+  json["task"] = Name(spec.task());
+  json["model"] = If(spec.has_model(), Name(spec.model().kind()));
+  json["seed"] = If(spec.has_model(), spec.model().seed());
+  json["t_end"] = physics.end_time();
+  json["dt"] = job.has_method() ? Json(job.method().time_step())
+                                : If(physics.has_time_step(), physics.time_step());
+  json["dt_chosen"] = job.method().time_step_chosen();
+  json["softening"] = physics.softening();
+  json["G"] = physics.gravitational_constant();
+  json["integrator"] = Name(physics.integrator());
+  json["force"] = Name(job.has_method() ? job.method().force_method() : physics.force_method());
+  json["precision"] = Name(physics.precision());
+  json["priority"] = spec.scheduling().priority();
+}
+
+Json ToJson(const v1::Job& job) {
+  const v1::Progress& progress = job.progress();
+  Json json;
+  json["id"] = job.id();
+  json["state"] = StateName(job.state());
+  json["n"] = job.body_count();
+  json["steps"] = progress.steps();
+  json["time"] = progress.time();
+  json["energy_initial"] = If(job.has_initial(), Energy(job.initial()));
+  json["energy_final"] = If(job.has_latest(), Energy(job.latest()));
+  json["energy_error"] = If(job.has_latest(), job.energy_error());
+  json["wall_seconds"] = job.run_seconds();
+  json["kinetic_energy"] = If(job.has_latest(), job.latest().kinetic_energy());
+  json["potential_energy"] = If(job.has_latest(), job.latest().potential_energy());
+  json["virial_ratio"] = If(job.method().has_virial_ratio(), job.method().virial_ratio());
+  json["total_steps"] = progress.total_steps();
+  json["progress"] = progress.fraction();
+  json["remaining_seconds"] = If(progress.has_remaining_seconds(), progress.remaining_seconds());
+  json["frame_count"] = job.frame_count();
+  json["output_bytes"] = job.output_bytes();
+  json["state_reason"] = job.state_reason();
+  json["failure"] = If(job.has_failure(), job.failure().message());
+  json["warnings"] = std::vector(job.warnings().begin(), job.warnings().end());
+  json["devices"] = Json::array();
+  for (const v1::Placement& placement : job.placements()) {
+    Json& device = json["devices"].emplace_back();
+    device["id"] = placement.device_id();
+    device["name"] = placement.device_name();
+    device["kind"] = Name(placement.device_kind());
+    device["share"] = placement.share();
+  }
+  json["retries"] = job.retries();
+  json["bits_may_differ"] = job.bits_may_differ();
+  AddSpec(job, json);
+  json["create_time"] = Timestamp(job.has_create_time(), job.create_time());
+  json["start_time"] = Timestamp(job.has_start_time(), job.start_time());
+  json["end_time"] = Timestamp(job.has_end_time(), job.end_time());
+  return json;
+}
+
+Json ToJson(const v1::Device& device) {
+  Json json;
+  json["index"] = device.index();
+  json["id"] = device.id();
+  json["name"] = device.name();
+  json["kind"] = Name(device.kind());
+  json["state"] = absl::AsciiStrToUpper(Name(device.state()));
+  json["state_reason"] = device.state_reason();
+  json["platform"] = device.platform();
+  json["driver_version"] = device.driver_version();
+  json["compute_units"] = device.compute_units();
+  json["float64"] = device.float64();
+  json["memory_bytes"] = device.memory_bytes();
+  json["memory_used_bytes"] = device.memory_used_bytes();
+  json["max_buffer_bytes"] = device.max_buffer_bytes();
+  json["mixed_interactions_per_second"] = device.mixed_interactions_per_second();
+  json["double_interactions_per_second"] = device.double_interactions_per_second();
+  json["job_id"] = device.job_id();
+  json["worker_pid"] = device.worker_pid();
+  return json;
+}
+
+template <typename Message>
+Json ToJson(const std::vector<Message>& messages) {
+  Json json = Json::array();
+  for (const Message& message : messages) json.push_back(ToJson(message));
+  return json;
+}
+
+std::string Wrap(const char* key, Json value) {
+  Json json;
+  json[key] = std::move(value);
+  return Dump(json);
+}
+
+Json CellJson(const std::string& column, const std::string& cell) {
+  if (cell.empty()) return nullptr;
+  if (SweepTable::IsText(column)) return cell;
+  if (uint64_t whole = 0; absl::SimpleAtoi(cell, &whole)) return whole;
+  if (int64_t whole = 0; absl::SimpleAtoi(cell, &whole)) return whole;
+  if (double real = 0; absl::SimpleAtod(cell, &real)) return real;
+  return cell;
+}
+
+}  // namespace
+
+std::string JobJson(const v1::Job& job, const std::vector<v1::Frame>* frames) {
+  Json json = ToJson(job);
+  if (frames != nullptr) json["frames"] = ToJson(*frames);
+  return Dump(json);
+}
+
+std::string JobsJson(const std::vector<v1::Job>& jobs) { return Wrap("jobs", ToJson(jobs)); }
+
+std::string DeletedJson(const std::vector<std::string>& ids) { return Wrap("deleted", ids); }
+
+std::string GroupJson(const v1::Group& group) {
+  Json json;
+  json["group"] = group.name();
+  for (const auto& [state, count] : CountsByState(group)) json[Name(state)] = count;
+  return Dump(json);
+}
+
+std::string DeviceJson(const v1::Device& device) { return Dump(ToJson(device)); }
+
+std::string DevicesJson(const std::vector<v1::Device>& devices) {
+  return Wrap("devices", ToJson(devices));
+}
+
+std::string FileJson(const std::string& path, const formats::Reading& reading) {
+  const formats::Totals totals = formats::SumUp(reading.snapshot);
+  Json json;
+  json["file"] = path;
+  json["format"] = reading.format;
+  json["n"] = reading.snapshot.size();
+  json["total_mass"] = totals.mass;
+  json["kinetic_energy"] = totals.kinetic_energy;
+  json["centre_of_mass"] = totals.centre_of_mass;
+  json["centre_of_mass_velocity"] = totals.centre_of_mass_velocity;
+  json["has_ids"] = !reading.snapshot.id.empty();
+  json["has_types"] = !reading.snapshot.type.empty();
+  json["skipped_rows"] = reading.skipped_rows;
+  return Dump(json);
+}
+
+std::string SweepJson(const std::string& group, int64_t reused, const SweepTable& table) {
+  Json json;
+  json["group"] = group;
+  json["reused"] = reused;
+  json["runs"] = Json::array();
+  for (const SweepRow& row : table.rows) {
+    Json& run = json["runs"].emplace_back();
+    for (const std::string& column : table.columns)
+      run[column] = CellJson(column, Cell(row, column));
+  }
+  return Dump(json);
+}
+
+std::string ErrorJson(const absl::Status& status) {
+  Json error;
+  error["code"] = absl::StatusCodeToString(status.code());
+  error["message"] = std::string(status.message());
+  return Wrap("error", std::move(error));
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,34 @@
+// What --json prints. Each function returns one object on one line.
+#ifndef ORRERY_CLIENT_CLI_JSON_H_
+#define ORRERY_CLIENT_CLI_JSON_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "client/cli/sweep_table.h"
+#include "client/formats/reading.h"
+
+namespace orrery::v1 {
+class Device;
+class Frame;
+class Group;
+class Job;
+}  // namespace orrery::v1
+
+namespace orrery::cli {
+
+// With `frames`, it also has their diagnostics. What is not known yet is null.
+std::string JobJson(const v1::Job& job, const std::vector<v1::Frame>* frames = nullptr);
+std::string JobsJson(const std::vector<v1::Job>& jobs);
+std::string DeletedJson(const std::vector<std::string>& ids);
+std::string GroupJson(const v1::Group& group);
+std::string DeviceJson(const v1::Device& device);
+std::string DevicesJson(const std::vector<v1::Device>& devices);
+std::string FileJson(const std::string& path, const formats::Reading& reading);
+std::string SweepJson(const std::string& group, int64_t reused, const SweepTable& table);
+std::string ErrorJson(const absl::Status& status);
+
+}  // namespace orrery::cli
+
+#endif  // ORRERY_CLIENT_CLI_JSON_H_

@@ -1,0 +1,214 @@
+#include "client/cli/parameters.h"
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "base/status_macros.h"
+#include "client/cli/display.h"
+#include "client/cli/names.h"
+#include "client/cli/values.h"
+#include "orrery/v1/job.pb.h"
+
+namespace orrery::cli {
+namespace {
+
+using Spec = v1::JobSpec;
+using Text = const std::string&;
+
+absl::StatusOr<double> NotNegative(Text text) {
+  ASSIGN_OR_RETURN(const double value, ParseReal(text));
+  if (value < 0) return absl::InvalidArgumentError("must not be negative, but is " + text);
+  return value;
+}
+
+absl::StatusOr<double> Positive(Text text) {
+  ASSIGN_OR_RETURN(const double value, ParseReal(text));
+  if (value <= 0) return absl::InvalidArgumentError("must be positive, but is " + text);
+  return value;
+}
+
+absl::StatusOr<uint64_t> Seed(Text text) {
+  if (uint64_t seed = 0; absl::SimpleAtoi(text, &seed)) return seed;
+  return ParseWhole(text, 0, INT64_MAX);
+}
+
+// Passes a parsed value to a message's setter.
+template <typename Message, typename Field, typename Value>
+absl::Status Set(Message* message, void (Message::*setter)(Field),
+                 const absl::StatusOr<Value>& value) {
+  if (value.ok()) (message->*setter)(static_cast<Field>(*value));
+  return value.status();
+}
+
+absl::Status SetShares(Text text, Spec& spec) {
+  for (const absl::string_view share : absl::StrSplit(text, ',')) {
+    RETURN_IF_ERROR(Set(spec.mutable_scheduling(), &v1::Scheduling::add_device_shares,
+                        Positive(std::string(share))));
+  }
+  return absl::OkStatus();
+}
+
+constexpr Parameter kParameters[] = {
+    {"model", "NAME", "Model", "Make the bodies on the server: plummer",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_model(), &v1::Model::set_kind, ParseName<v1::ModelKind>(t));
+     }},
+    {"n", "N", "Model", "The number of bodies",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_model(), &v1::Model::set_body_count, ParseWhole(t, 1, INT64_MAX));
+     }},
+    {"seed", "S", "Model", "The seed (default 0)",
+     [](Text t, Spec& s) { return Set(s.mutable_model(), &v1::Model::set_seed, Seed(t)); }},
+
+    {"t-end", "T", "Physics", "The end time",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_end_time, Positive(t));
+     }},
+    {"dt", "DT", "Physics", "The step (default: chosen from the bodies)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_time_step, Positive(t));
+     }},
+    {"softening", "EPS", "Physics", "Plummer's softening length (default 0)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_softening, NotNegative(t));
+     }},
+    {"G", "G", "Physics", "The gravitational constant in the bodies' units (default 1)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_gravitational_constant, Positive(t));
+     }},
+    {"integrator", "NAME", "Physics", "leapfrog (default) or yoshida4",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_integrator, ParseName<v1::Integrator>(t));
+     }},
+    {"force", "NAME", "Physics", "auto (default) or direct",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_force_method,
+                  ParseName<v1::ForceMethod>(t));
+     }},
+    {"precision", "NAME", "Physics", "mixed (default) or double",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_precision, ParseName<v1::Precision>(t));
+     }},
+    {"frames", "K", "Physics", "Frames to add, evenly spaced up to the end (default 1)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_output(), &v1::Output::set_frames, ParseWhole(t, 1, INT64_MAX));
+     }},
+    {"units", "NAME", "", "",
+     [](Text, Spec&) {
+       return absl::InvalidArgumentError(
+           "named units are not offered; use any consistent units, and give G in them with --G");
+     }},
+    {"accuracy", "A", "", "",
+     [](Text, Spec&) {
+       return absl::InvalidArgumentError(
+           "not offered, since forces are summed over every pair; choose --precision mixed or "
+           "double");
+     }},
+
+    {"devices", "K", "Scheduling", "Split the job over K devices (default 1)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_scheduling(), &v1::Scheduling::set_device_count,
+                  ParseWhole(t, 1, INT32_MAX));
+     }},
+    {"device-kind", "KIND", "Scheduling", "gpu or cpu (default: a GPU if there is one)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_scheduling(), &v1::Scheduling::set_device_kind,
+                  ParseName<v1::DeviceKind>(t));
+     }},
+    {"shares", "W,W", "Scheduling", "Fixed shares of the work, fastest device first", SetShares,
+     Parameter::kList},
+    {"priority", "P", "Scheduling", "-100 to 100; higher runs sooner (default 0)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_scheduling(), &v1::Scheduling::set_priority, ParseWhole(t, -100, 100));
+     },
+     Parameter::kScheduling},
+    {"wall-limit", "TIME", "Scheduling",
+     "Pause after running this long, as 90 or 2h; 0 for no limit",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_scheduling(), &v1::Scheduling::set_wall_limit_seconds, ParseSeconds(t));
+     },
+     Parameter::kScheduling},
+    {"output-limit", "SIZE", "Scheduling",
+     "Pause before the frames pass this, as 2GiB; 0 for the server's limit",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_output(), &v1::Output::set_limit_bytes, ParseBytes(t));
+     },
+     Parameter::kScheduling},
+};
+
+absl::Status CheckSource(const Arguments& arguments, const Settings& settings) {
+  const bool model = settings.contains("model");
+  if (model == !arguments.files.empty()) {
+    return absl::InvalidArgumentError(model ? "give a file or --model, not both"
+                                            : "no bodies: give a file, or --model plummer --n N");
+  }
+  if (model && !settings.contains("n")) {
+    return absl::InvalidArgumentError("--model needs --n, the number of bodies");
+  }
+  if (!model && (settings.contains("n") || settings.contains("seed"))) {
+    return absl::InvalidArgumentError("--n and --seed go with --model, not with a file");
+  }
+  return absl::OkStatus();
+}
+
+// Protocol Buffers cannot carry a string that is not UTF-8.
+absl::Status SetNames(const Arguments& arguments, Spec& spec) {
+  RETURN_IF_ERROR(ForFlag("name", CheckUtf8(arguments.name)));
+  spec.set_name(arguments.name);
+  spec.set_group(arguments.group);
+  for (const std::string& label : arguments.labels) {
+    RETURN_IF_ERROR(ForFlag("label", CheckUtf8(label)));
+    const size_t equals = label.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("--label: write KEY=VALUE, not \"", label, "\""));
+    }
+    (*spec.mutable_labels())[label.substr(0, equals)] = label.substr(equals + 1);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+std::span<const Parameter> Parameters() { return kParameters; }
+
+const Parameter& FindParameter(const std::string& name) {
+  return *std::ranges::find_if(kParameters, [&](const Parameter& p) { return name == p.name; });
+}
+
+absl::Status ApplySettings(const Settings& settings, v1::JobSpec& spec) {
+  for (const auto& [name, text] : settings) {
+    RETURN_IF_ERROR(ForFlag(name, FindParameter(name).set(text, spec)));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::JobSpec> MakeSpec(const Arguments& arguments, const Settings& settings,
+                                     bool forces_only) {
+  Spec spec;
+  RETURN_IF_ERROR(ApplySettings(settings, spec));
+  RETURN_IF_ERROR(CheckSource(arguments, settings));
+  RETURN_IF_ERROR(SetNames(arguments, spec));
+  if (forces_only) {
+    // A simulation's own options are accepted, so that one set serves both commands.
+    spec.set_task(v1::TASK_FORCES);
+    spec.mutable_physics()->clear_end_time();
+    spec.mutable_physics()->clear_time_step();
+    spec.mutable_output()->clear_frames();
+  } else if (!settings.contains("t-end")) {
+    return absl::InvalidArgumentError("--t-end is required: the time to integrate to");
+  }
+  if (const int shares = spec.scheduling().device_shares_size(); shares > 0) {
+    if (settings.contains("devices") && spec.scheduling().device_count() != shares) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("--shares: ", shares, " weights for --devices ", settings.at("devices"),
+                       "; give one a device"));
+    }
+    spec.mutable_scheduling()->set_device_count(shares);
+  }
+  return spec;
+}
+
+}  // namespace orrery::cli

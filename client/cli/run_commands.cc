@@ -1,0 +1,159 @@
+// The commands that make one job.
+#include <cstdlib>
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "client/cli/commands.h"
+#include "client/cli/frame_saver.h"
+#include "client/cli/input.h"
+#include "client/cli/interrupt.h"
+#include "client/cli/job_text.h"
+#include "client/cli/json.h"
+#include "client/cli/parameters.h"
+#include "client/cli/session.h"
+
+namespace orrery::cli {
+namespace {
+
+// Empty for a model.
+absl::StatusOr<formats::Snapshot> ReadSource(const Arguments& arguments, Console& console) {
+  if (arguments.files.empty()) return formats::Snapshot();
+  if (arguments.files.size() > 1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("give one file, not ", arguments.files[0], " and ", arguments.files[1],
+                     "; -o names the output, and `orrery sweep` takes several inputs"));
+  }
+  ASSIGN_OR_RETURN(formats::Reading reading, ReadInput(arguments.files[0], arguments, console));
+  return std::move(reading.snapshot);
+}
+
+// A submit that was cut short may have been stored all the same.
+void CancelIfStored(const client::Client& client, const std::string& request_id) {
+  constexpr int kNewestJobs = 1000;
+  const Deadline deadline(kTidyTimeout);
+  const client::Client tidy = client.StoppedBy(deadline.token());
+  for (const v1::Job& job : tidy.List({}, kNewestJobs).value_or(std::vector<v1::Job>())) {
+    if (job.request_id() == request_id) tidy.Cancel(job.id()).IgnoreError();
+  }
+}
+
+absl::StatusOr<v1::Job> SubmitJob(const Session& session, const Arguments& arguments,
+                                  const v1::JobSpec& spec, const formats::Snapshot& bodies,
+                                  Console& console) {
+  const std::string request_id =
+      arguments.request_id.empty() ? client::NewRequestId() : arguments.request_id;
+  if (bodies.size() > 0) console.Progress(0, "sending " + Counted(bodies.size(), "body", "bodies"));
+  absl::StatusOr<v1::Job> job = session.client.Submit(spec, bodies, request_id);
+  console.EndProgress();
+  if (job.ok()) return job;
+  if (UserInterrupted() && session.private_server == nullptr)
+    CancelIfStored(session.client, request_id);
+  // Past a stated limit is bad input too.
+  if (absl::IsResourceExhausted(job.status())) return absl::OutOfRangeError(job.status().message());
+  return session.Explain(job.status());
+}
+
+// Says what became of the job, after `run` has stopped waiting for it.
+absl::Status Abandon(const Session& session, const v1::Job& job, const absl::Status& why) {
+  if (session.private_server != nullptr) return session.Explain(why);
+  if (UserInterrupted()) {
+    const Deadline deadline(kTidyTimeout);
+    const absl::StatusOr<v1::Job> stopped =
+        session.client.StoppedBy(deadline.token()).Cancel(job.id());
+    if (stopped.ok())
+      return absl::CancelledError(
+          absl::StrCat("interrupted; job ", job.id(), " is ", StateName(stopped->state())));
+    return absl::UnavailableError(
+        absl::StrCat("interrupted, but the server did not confirm the cancel; try `orrery cancel ",
+                     job.id(), "`"));
+  }
+  if (absl::IsNotFound(why)) return absl::AbortedError(why.message());
+  return {why.code(),
+          absl::StrCat(why.message(), "; `orrery wait ", job.id(), "` picks the job up again")};
+}
+
+// The frames die with a private server, so the latest goes wherever it can. Returns a sentence.
+std::string Rescue(const Session& session, const v1::Job& job) {
+  if (session.private_server == nullptr) {
+    return absl::StrCat("The frames are kept: `orrery fetch ", job.id(),
+                        " -o FILE` saves the latest");
+  }
+  const absl::StatusOr<client::Frame> frame = session.client.GetFrame(job.id());
+  if (!frame.ok())
+    return absl::StrCat("The latest frame could not be read: ", frame.status().message());
+  for (const char* folder : std::initializer_list<const char*>{".", std::getenv("TMPDIR"), "/tmp",
+                                                               std::getenv("HOME")}) {
+    if (folder == nullptr || *folder == '\0') continue;
+    const std::string path =
+        std::filesystem::path(folder) / absl::StrCat("orrery-", job.id(), ".csv");
+    if (formats::WriteBodies(path, frame->bodies).ok()) {
+      return absl::StrCat("Frame ", frame->index, " (t = ", frame->diagnostics.time(),
+                          ") is saved in ", path);
+    }
+  }
+  return "No other folder could take the result either";
+}
+
+// -o promises the state at the end time, so a job that stopped short leaves that file alone.
+absl::Status Conclude(const Session& session, const Arguments& arguments, const v1::Job& job,
+                      FrameSaver& saver) {
+  const absl::Status outcome = Outcome(job);
+  if (outcome.ok()) {
+    const absl::Status saved = saver.SaveStored(session.client, job);
+    if (saved.ok()) return saved;
+    return absl::AbortedError(absl::StrCat(saved.message(), "\n", Rescue(session, job)));
+  }
+  std::string message(outcome.message());
+  const bool shared = session.private_server == nullptr;
+  if (client::IsAtLimit(job)) {
+    absl::StrAppend(&message, "\n",
+                    shared ? absl::StrCat("To go on: `orrery resume ", job.id(),
+                                          "` with a new --wall-limit or --output-limit")
+                           : "A private server keeps no jobs: run it again with a higher limit");
+  }
+  if (job.frame_count() > 1) {
+    if (!saver.series()) saver.SkipBodies();
+    saver.SaveStored(session.client, job).IgnoreError();  // The job's own failure matters more.
+    if (!arguments.output.empty() && !saver.series())
+      absl::StrAppend(&message, "\n", Rescue(session, job));
+  }
+  return {outcome.code(), message};
+}
+
+absl::Status RunJob(const Arguments& arguments, Console& console, bool forces_only) {
+  ASSIGN_OR_RETURN(const v1::JobSpec spec, MakeSpec(arguments, arguments.settings, forces_only));
+  ASSIGN_OR_RETURN(FrameSaver saver, FrameSaver::Create(arguments));
+  ASSIGN_OR_RETURN(formats::Snapshot bodies, ReadSource(arguments, console));
+  ASSIGN_OR_RETURN(const Session session, Session::Open(arguments, console, FallbackFor(spec)));
+  ASSIGN_OR_RETURN(const v1::Job submitted, SubmitJob(session, arguments, spec, bodies, console));
+  bodies = {};
+
+  JobReporter reporter(console);
+  const absl::StatusOr<v1::Job> job = session.client.Wait(submitted.id(), reporter.AsCallback());
+  if (!job.ok()) return Abandon(session, submitted, job.status());
+  absl::Status status = Conclude(session, arguments, *job, saver);
+  console.Result(arguments.json ? JobJson(*job) : reporter.Summary(*job) + saver.report());
+  return status;
+}
+
+}  // namespace
+
+absl::Status Run(const Arguments& arguments, Console& console) {
+  return RunJob(arguments, console, /*forces_only=*/false);
+}
+
+absl::Status Forces(const Arguments& arguments, Console& console) {
+  return RunJob(arguments, console, /*forces_only=*/true);
+}
+
+absl::Status Submit(const Arguments& arguments, Console& console) {
+  ASSIGN_OR_RETURN(const v1::JobSpec spec, MakeSpec(arguments, arguments.settings));
+  ASSIGN_OR_RETURN(const formats::Snapshot bodies, ReadSource(arguments, console));
+  ASSIGN_OR_RETURN(const Session session, Session::Open(arguments, console));
+  ASSIGN_OR_RETURN(const v1::Job job, SubmitJob(session, arguments, spec, bodies, console));
+  console.Result(arguments.json ? JobJson(job) : Printable(job.id()) + "\n");
+  return absl::OkStatus();
+}
+
+}  // namespace orrery::cli

@@ -1,0 +1,222 @@
+#include "client/cli/sweep_runner.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+#include "base/status_macros.h"
+#include "client/cli/job_text.h"
+#include "client/cpp/sleep.h"
+#include "client/formats/formats.h"
+#include "client/formats/output_file.h"
+
+namespace orrery::cli {
+namespace {
+
+// Jobs start roughly in the order of their submission, so the oldest open ones are those to ask.
+constexpr size_t kPolledRuns = 64;
+
+SweepRow ResultCells(const v1::Job& job) {
+  const auto known = [](bool has, double value) { return has ? FormatExact(value) : ""; };
+  std::string message = job.has_failure() ? job.failure().message() : job.state_reason();
+  if (message.empty()) message = absl::StrJoin(job.warnings(), " ");
+  return {{"id", job.id()},
+          {"state", StateName(job.state())},
+          {"n", absl::StrCat(job.body_count())},
+          {"steps", absl::StrCat(job.progress().steps())},
+          {"time", FormatExact(job.progress().time())},
+          {"dt", known(job.has_method(), job.method().time_step())},
+          {"energy_initial", known(job.has_initial(), Energy(job.initial()))},
+          {"energy_final", known(job.has_latest(), Energy(job.latest()))},
+          {"energy_error", known(job.has_latest(), job.energy_error())},
+          {"virial_ratio", known(job.method().has_virial_ratio(), job.method().virial_ratio())},
+          {"wall_seconds", FormatExact(job.run_seconds())},
+          {"device", DescribeDevices(job)},
+          {"message", message}};
+}
+
+void Overwrite(const SweepRow& cells, SweepRow& row) {
+  for (const auto& [column, cell] : cells) row[column] = cell;
+}
+
+}  // namespace
+
+SweepRunner::SweepRunner(const Arguments& arguments, const SweepPlan& plan,
+                         const SweepTable& earlier, Console& console)
+    : arguments_(arguments), plan_(plan), console_(console) {
+  table_.columns = plan.axes;
+  const auto add_column = [&](const std::string& column) {
+    if (std::ranges::count(table_.columns, column) == 0) table_.columns.push_back(column);
+  };
+  for (const char* column :
+       {"state", "n", "steps", "time", "dt", "energy_initial", "energy_final", "energy_error",
+        "virial_ratio", "wall_seconds", "device", "id", "run", "message"}) {
+    add_column(column);
+  }
+  if (!arguments.save_dir.empty()) add_column("result");
+
+  std::map<std::string, const SweepRow*> done;
+  for (const SweepRow& row : earlier.rows) {
+    if (Cell(row, "state") == StateName(v1::JOB_STATE_SUCCEEDED)) done[Cell(row, "run")] = &row;
+  }
+  for (size_t run = 0; run < plan.runs.size(); ++run) {
+    const auto found = done.find(plan.runs[run].key);
+    std::error_code ignored;
+    const bool reuse = found != done.end() && (arguments.save_dir.empty() ||
+                                               std::filesystem::exists(ResultPath(run), ignored));
+    SweepRow& row =
+        table_.rows.emplace_back(reuse ? *found->second : SweepRow{{"run", plan.runs[run].key}});
+    Overwrite(plan.runs[run].cells, row);
+    if (reuse && !arguments.save_dir.empty()) row["result"] = ResultPath(run);
+    reused_ += reuse;
+  }
+  // A column that the user added, or an earlier --save-dir, outlives the rewrite.
+  if (reused_ > 0) std::ranges::for_each(earlier.columns, add_column);
+}
+
+std::string SweepRunner::ResultPath(size_t run) const {
+  return std::filesystem::path(arguments_.save_dir) / (plan_.runs[run].key + ".csv");
+}
+
+int64_t SweepRunner::CountRows(v1::JobState state) const {
+  return std::ranges::count(table_.rows, StateName(state),
+                            [](const SweepRow& row) { return Cell(row, "state"); });
+}
+
+// The request id follows from the run, so the server knows a run that it was sent before. One
+// that failed or was cancelled is tried again under an id that follows from that job's.
+absl::StatusOr<v1::Job> SweepRunner::SubmitRun(const client::Client& client, const SweepRun& run,
+                                               const formats::Snapshot& bodies) const {
+  constexpr int kMostEarlierTries = 1000;
+  const std::string base =
+      absl::StrCat(absl::Hex(XXH3_64bits(plan_.group.data(), plan_.group.size())), "-", run.key);
+  ASSIGN_OR_RETURN(v1::Job job, client.Submit(run.spec, bodies, base));
+  for (int tries = 0; tries < kMostEarlierTries && client::IsFinished(job) && !Outcome(job).ok();
+       ++tries) {
+    ASSIGN_OR_RETURN(job, client.Submit(run.spec, bodies, absl::StrCat(base, "-", job.id())));
+  }
+  const double wall_limit = run.spec.scheduling().wall_limit_seconds();
+  const int64_t output_limit = run.spec.output().limit_bytes();
+  if (!client::IsAtLimit(job)) return job;
+  v1::ResumeJobRequest resume;
+  resume.set_id(job.id());
+  resume.set_wall_limit_seconds(wall_limit);
+  resume.set_output_limit_bytes(output_limit);
+  return client.Resume(resume).value_or(job);  // Refused if today's limits are no higher.
+}
+
+absl::Status SweepRunner::Submit(const Session& session,
+                                 const std::vector<formats::Snapshot>& inputs) {
+  const formats::Snapshot none;
+  for (size_t run = 0; run < plan_.runs.size(); ++run) {
+    SweepRow& row = table_.rows[run];
+    if (row.contains("state")) continue;
+    if (run % kPolledRuns == 0) {
+      console_.Progress(0, absl::StrCat("submitting ", FormatCount(run + 1), "/",
+                                        FormatCount(plan_.runs.size())));
+    }
+    const int input = plan_.runs[run].input;
+    const absl::StatusOr<v1::Job> job =
+        SubmitRun(session.client, plan_.runs[run], input < 0 ? none : inputs[input]);
+    if (absl::IsInvalidArgument(job.status()) || absl::IsResourceExhausted(job.status())) {
+      // One run that is refused does not hold up the rest.
+      row["state"] = StateName(v1::JOB_STATE_FAILED);
+      row["message"] = std::string(job.status().message());
+      ++unsuccessful_;
+      continue;
+    }
+    RETURN_IF_ERROR(job.status());
+    reused_ += job->state() == v1::JOB_STATE_SUCCEEDED;
+    ASSIGN_OR_RETURN(const bool settled, Record(session.client, run, *job));
+    if (!settled) open_.push_back(run);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> SweepRunner::Record(const client::Client& client, size_t run,
+                                         const v1::Job& job) {
+  SweepRow& row = table_.rows[run];
+  if (job.state() == v1::JOB_STATE_SUCCEEDED && !arguments_.save_dir.empty()) {
+    ASSIGN_OR_RETURN(const client::Frame frame, client.GetFrame(job.id()));
+    RETURN_IF_ERROR(formats::WriteBodies(ResultPath(run), frame.bodies));
+    row["result"] = ResultPath(run);
+  }
+  Overwrite(ResultCells(job), row);
+  Overwrite(plan_.runs[run].cells, row);
+  const bool settled = client::IsFinished(job) || client::IsAtLimit(job);
+  unsuccessful_ += settled && job.state() != v1::JOB_STATE_SUCCEEDED;
+  return settled;
+}
+
+absl::StatusOr<double> SweepRunner::Poll(const client::Client& client, size_t most) {
+  double done = 0;
+  bool running = false;
+  waiting_reason_.clear();
+  for (auto run = open_.begin(); run != open_.end() && most > 0; --most) {
+    absl::StatusOr<v1::Job> job = client.Get(table_.rows[*run]["id"]);
+    if (absl::IsNotFound(job.status())) {
+      job.emplace().set_state(v1::JOB_STATE_CANCELLED);
+      job->set_state_reason("the job was deleted");
+    }
+    RETURN_IF_ERROR(job.status());
+    ASSIGN_OR_RETURN(const bool settled, Record(client, *run, *job));
+    run = settled ? open_.erase(run) : std::next(run);
+    if (!settled) done += job->progress().fraction();
+    running = running || settled || job->state() == v1::JOB_STATE_RUNNING;
+    if (waiting_reason_.empty()) waiting_reason_ = job->state_reason();
+  }
+  if (running) waiting_reason_.clear();
+  return done;
+}
+
+absl::Status SweepRunner::Refresh(const client::Client& client) {
+  return Poll(client, open_.size()).status();
+}
+
+absl::Status SweepRunner::Await(const Session& session) {
+  const absl::Time start = absl::Now();
+  const auto total = static_cast<double>(plan_.runs.size());
+  const auto open_at_start = static_cast<double>(open_.size());
+  absl::Time next_save = start;
+  size_t open_at_save = open_.size();
+  absl::Duration pause = absl::Milliseconds(5);
+  while (!open_.empty()) {
+    const size_t open_before = open_.size();
+    ASSIGN_OR_RETURN(const double partly, Poll(session.client, kPolledRuns));
+    const double left = static_cast<double>(open_.size()) - partly;
+    std::string text = absl::StrCat(FormatCount(plan_.runs.size() - open_.size()), "/",
+                                    FormatCount(plan_.runs.size()), " runs");
+    if (unsuccessful_ > 0)
+      absl::StrAppend(&text, ", ", FormatCount(unsuccessful_), " unsuccessful");
+    const double seconds = absl::ToDoubleSeconds(absl::Now() - start);
+    if (!waiting_reason_.empty()) {
+      absl::StrAppend(&text, "  ", waiting_reason_);
+    } else if (left < open_at_start && seconds > 1) {
+      absl::StrAppend(&text, "  ", FormatSeconds(seconds * left / (open_at_start - left)), " left");
+    }
+    console_.Progress(1 - left / total, text);
+
+    // Often enough that `kill -9` loses little, and never for more than a tenth of the time.
+    if (const absl::Time now = absl::Now(); now >= next_save && open_.size() < open_at_save &&
+                                            !formats::OutputFile::IsStream(arguments_.output)) {
+      RETURN_IF_ERROR(SaveTable());
+      next_save = now + 10 * (absl::Now() - now);
+      open_at_save = open_.size();
+    }
+    if (open_before - open_.size() == kPolledRuns || open_.empty()) continue;
+    RETURN_IF_ERROR(client::Sleep(pause, session.stop));
+    pause = std::min(2 * pause, absl::Milliseconds(250));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SweepRunner::SaveTable() {
+  if (arguments_.output.empty()) return absl::OkStatus();
+  return formats::OutputFile::Replace(arguments_.output, table_.ToCsv());
+}
+
+}  // namespace orrery::cli

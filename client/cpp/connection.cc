@@ -1,0 +1,167 @@
+#include "client/cpp/connection.h"
+
+#include <grpcpp/create_channel.h>
+#include <grpcpp/security/credentials.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <chrono>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "base/file.h"
+#include "base/status_macros.h"
+#include "client/cpp/sleep.h"
+
+namespace orrery::client {
+namespace {
+
+constexpr absl::Duration kFirstContactTimeout = absl::Seconds(10);
+constexpr absl::Duration kRetryInterval = absl::Milliseconds(100);
+
+std::string LoginName() {
+  passwd entry = {};
+  passwd* found = nullptr;
+  char strings[4096];
+  getpwuid_r(geteuid(), &entry, strings, sizeof strings, &found);
+  return found != nullptr ? found->pw_name : "local";
+}
+
+// gRPC reports a file that is no PEM only as a failed handshake, so it is checked here.
+absl::StatusOr<std::string> ReadPem(const std::string& path, const char* label) {
+  if (path.empty()) return "";
+  absl::StatusOr<std::string> text = ReadFile(path);
+  if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
+  if (!absl::StrContains(*text, absl::StrCat(label, "-----"))) {
+    return absl::InvalidArgumentError(absl::StrCat(path, " holds no ", label, " in PEM format"));
+  }
+  return text;
+}
+
+absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> MakeCredentials(
+    const ConnectOptions& options, const Target& target) {
+  if (!target.tls) return grpc::InsecureChannelCredentials();
+  grpc::SslCredentialsOptions tls;
+  ASSIGN_OR_RETURN(tls.pem_root_certs, ReadPem(options.ca_file, "CERTIFICATE"));
+  ASSIGN_OR_RETURN(tls.pem_cert_chain, ReadPem(options.certificate_file, "CERTIFICATE"));
+  ASSIGN_OR_RETURN(tls.pem_private_key, ReadPem(options.key_file, "PRIVATE KEY"));
+  return grpc::SslCredentials(tls);
+}
+
+grpc::ChannelArguments MakeArguments(const ConnectOptions& options, const Target& target) {
+  grpc::ChannelArguments arguments;
+  // A server hangs up on a client that pings more often than every 30 s.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 45'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 200);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2'000);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  if (target.local) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  if (!options.server_name.empty()) arguments.SetSslTargetNameOverride(options.server_name);
+  arguments.SetUserAgentPrefix("orrery/" ORRERY_VERSION);
+  return arguments;
+}
+
+// Besides UNAVAILABLE, a server that shuts down cancels its calls, and gRPC has two more ways to
+// say that a connection broke under one.
+bool IsLoss(const grpc::Status& status) {
+  return status.error_code() == grpc::UNAVAILABLE || status.error_code() == grpc::CANCELLED ||
+         (status.error_code() == grpc::UNKNOWN && status.error_message() == "Stream removed") ||
+         (status.error_code() == grpc::INTERNAL &&
+          absl::StrContains(status.error_message(), "RST_STREAM"));
+}
+
+// gRPC puts the cause last, after a preamble that is the same every time.
+std::string Cause(const grpc::Status& status) {
+  std::string cause = status.error_message();
+  for (const std::string preamble :
+       {"last error: ", "UNKNOWN: ", "UNAVAILABLE: ", "Failed to connect to remote host: "}) {
+    const size_t at = cause.rfind(preamble);
+    if (at != std::string::npos) cause.erase(0, at + preamble.size());
+  }
+  return cause;
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Connection>> Connection::Create(ConnectOptions options) {
+  std::shared_ptr<Connection> connection(new Connection);
+  ASSIGN_OR_RETURN(connection->target_, FindTarget(options));
+  const Target& target = connection->target_;
+  ASSIGN_OR_RETURN(const auto credentials, MakeCredentials(options, target));
+  connection->channel_ =
+      grpc::CreateCustomChannel(target.name, credentials, MakeArguments(options, target));
+  connection->stub_ = v1::Orrery::NewStub(connection->channel_);
+  if (options.user.empty()) options.user = LoginName();
+  connection->options_ = std::move(options);
+  return connection;
+}
+
+bool Connection::AwaitFirstContact(const std::stop_token& stop) {
+  const absl::Time deadline = absl::Now() + kFirstContactTimeout;
+  while (!reached_ && !stop.stop_requested()) {
+    const grpc_connectivity_state state = channel_->GetState(/*try_to_connect=*/true);
+    if (state == GRPC_CHANNEL_READY) reached_ = true;
+    if (state != GRPC_CHANNEL_IDLE && state != GRPC_CHANNEL_CONNECTING) break;
+    if (absl::Now() > deadline) return false;
+    channel_->WaitForStateChange(state, absl::ToChronoTime(absl::Now() + kRetryInterval));
+  }
+  return true;
+}
+
+absl::Status Connection::Unreachable(const std::string& cause) const {
+  const bool absent = absl::StrContains(cause, "refused") || absl::StrContains(cause, "No such");
+  const char* advice =
+      absent ? "Start one with `orrery-server`, or name another with --server or ORRERY_SERVER"
+      : target_.tls
+          ? "Check the address, that the server uses TLS, that --tls-ca names the authority of its "
+            "certificate, and whether it wants --tls-cert and --tls-key"
+          : "Check the address (--server or ORRERY_SERVER); if the server uses TLS, pass --tls or "
+            "--tls-ca";
+  return absl::UnavailableError(
+      absl::StrCat("cannot reach a server at ", options_.address, " (", cause, "). ", advice));
+}
+
+void Connection::Notify(const std::string& notice) const {
+  if (options_.on_notice) options_.on_notice(notice);
+}
+
+absl::Status Connection::Call(const std::stop_token& stop,
+                              const std::function<grpc::Status(Attempt&)>& call) {
+  if (!AwaitFirstContact(stop)) return Unreachable("no answer");
+  absl::Time lost_at = absl::InfiniteFuture();
+  const auto heard = [&] {
+    reached_ = true;
+    if (lost_at != absl::InfiniteFuture()) Notify("the server is back");
+    lost_at = absl::InfiniteFuture();
+  };
+  for (bool repeated = false;; repeated = true) {
+    grpc::ClientContext context;
+    context.AddMetadata("orrery-user-bin", options_.user);
+    if (!options_.token.empty()) context.AddMetadata("authorization", "Bearer " + options_.token);
+    const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
+    Attempt attempt{*stub_, context, repeated, heard};
+    const grpc::Status status = call(attempt);
+    if (!IsLoss(status)) {
+      heard();
+      return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+    }
+    if (stop.stop_requested()) return absl::CancelledError("interrupted");
+    if (!reached_) return Unreachable(Cause(status));
+
+    const bool news = lost_at == absl::InfiniteFuture();
+    if (news) lost_at = absl::Now();
+    const std::string loss =
+        absl::StrCat("lost the server at ", options_.address, " (", Cause(status), ")");
+    if (absl::Now() - lost_at >= options_.reconnect_timeout) return absl::UnavailableError(loss);
+    if (news) {
+      Notify(absl::StrCat(loss, "; trying again for ",
+                          absl::FormatDuration(options_.reconnect_timeout)));
+    }
+    RETURN_IF_ERROR(Sleep(kRetryInterval, stop));
+  }
+}
+
+}  // namespace orrery::client

@@ -1,0 +1,25 @@
+// Reads and writes files of bodies, in whichever format they have. Any thread may call these.
+#ifndef ORRERY_CLIENT_FORMATS_FORMATS_H_
+#define ORRERY_CLIENT_FORMATS_FORMATS_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/formats/reading.h"
+#include "client/formats/snapshot.h"
+
+namespace orrery::formats {
+
+// Tells the format from the content. Errors are INVALID_ARGUMENT, and name the file.
+absl::StatusOr<Reading> ReadBodies(const std::string& path, const ReadOptions& options = {});
+
+// Writes the arrays that `snapshot` has, in the format that the extension names; a pipe with no
+// extension, or "-", gets CSV. The file holds its old bytes or all of the new.
+absl::Status WriteBodies(const std::string& path, const Snapshot& snapshot);
+
+// INVALID_ARGUMENT if WriteBodies() could not start now. Changes nothing.
+absl::Status CheckWritable(const std::string& path);
+
+}  // namespace orrery::formats
+
+#endif  // ORRERY_CLIENT_FORMATS_FORMATS_H_

@@ -1,0 +1,52 @@
+// Output that replaces a file whole, or not at all.
+#ifndef ORRERY_CLIENT_FORMATS_OUTPUT_FILE_H_
+#define ORRERY_CLIENT_FORMATS_OUTPUT_FILE_H_
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "base/file.h"
+
+namespace orrery::formats {
+
+// Until Commit() the bytes go to a file with no name, or a hidden one where the file system needs
+// it, and the path keeps what it had. Pipes and devices are written directly. For one thread.
+class OutputFile {
+ public:
+  // "-" is standard output. A symbolic link is followed, and a file keeps its permissions.
+  static absl::StatusOr<std::unique_ptr<OutputFile>> Create(const std::string& path);
+
+  // Whether Create() would succeed now. Changes nothing.
+  static absl::Status Check(const std::string& path);
+
+  static bool IsStandardOutput(const std::string& path);
+  // Whether `path` is standard output, a pipe or a device.
+  static bool IsStream(const std::string& path);
+
+  // Writes `bytes` as the whole of `path`.
+  static absl::Status Replace(const std::string& path, std::string_view bytes);
+
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  // Unbuffered.
+  absl::Status Write(std::string_view bytes);
+  absl::Status Commit();
+
+ private:
+  OutputFile() = default;
+
+  std::string name_;
+  Descriptor descriptor_;
+  std::filesystem::path target_;     // Empty for a stream.
+  std::filesystem::path temporary_;  // Beside the target.
+  bool temporary_exists_ = false;
+};
+
+}  // namespace orrery::formats
+
+#endif  // ORRERY_CLIENT_FORMATS_OUTPUT_FILE_H_

@@ -1,0 +1,33 @@
+// What every format's reader takes and gives.
+#ifndef ORRERY_CLIENT_FORMATS_READING_H_
+#define ORRERY_CLIENT_FORMATS_READING_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "client/formats/snapshot.h"
+
+namespace orrery::formats {
+
+enum class DecimalMark { kDetect, kPoint, kComma };
+
+struct ReadOptions {
+  // Leaves out rows that are no bodies, instead of refusing the file.
+  bool skip_bad_rows = false;
+  // Text: the columns' names with commas between them, in place of the file's own header.
+  std::string columns;
+  // Text: settles whether 1,234 and 1.234 are fractions or thousands.
+  DecimalMark decimal_mark = DecimalMark::kDetect;
+};
+
+struct Reading {
+  Snapshot snapshot;  // At least one body, with finite masses, positions and velocities.
+  std::string format;
+  int64_t skipped_rows = 0;
+  std::vector<std::string> notes;  // What was left out or reinterpreted, for the user to see.
+};
+
+}  // namespace orrery::formats
+
+#endif  // ORRERY_CLIENT_FORMATS_READING_H_

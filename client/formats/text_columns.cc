@@ -1,0 +1,189 @@
+#include "client/formats/text_columns.h"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "client/formats/text_fields.h"
+
+namespace orrery::formats {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+constexpr std::string_view kOpeningBrackets = "[({";
+
+// By Role, each with its usual name first. There is no px: that is as often a momentum.
+constexpr const char* kAliases[] = {
+    "mass m masses gm bodymass particlemass",
+    "x rx qx x1 posx xpos positionx xposition coordx xcoord coordinatesx",
+    "y ry qy x2 posy ypos positiony yposition coordy ycoord coordinatesy",
+    "z rz qz x3 posz zpos positionz zposition coordz zcoord coordinatesz",
+    "vx v1 xdot velx xvel velocityx xvelocity velocitiesx",
+    "vy v2 ydot vely yvel velocityy yvelocity velocitiesy",
+    "vz v3 zdot velz zvel velocityz zvelocity velocitiesz",
+    "id ids pid iord bodyid particleid particleids starid spiceid naifid",
+    "type ptype parttype bodytype particletype",
+};
+
+constexpr const char* kUnits =
+    "kg g msun msol mo mearth mjup m cm km au pc kpc mpc s d day yr year myr gyr kms nbody";
+
+bool IsListed(const char* words, absl::string_view word) {
+  const auto list = absl::StrSplit(words, ' ');
+  return std::find(list.begin(), list.end(), word) != list.end();
+}
+
+// Whether `text` is made of known units, as km/s or au^3/day^2.
+bool IsUnit(std::string_view text) {
+  const std::vector<std::string> words = absl::StrSplit(
+      absl::AsciiStrToLower(std::string(text)), absl::ByAnyChar(" /_^*-123"), absl::SkipEmpty());
+  return !words.empty() && std::ranges::all_of(words, [](auto& w) { return IsListed(kUnits, w); });
+}
+
+Role FindRole(std::string_view name) {
+  std::string key = absl::AsciiStrToLower(std::string(name));
+  std::erase_if(key, [](char c) { return absl::ascii_ispunct(c) || c == ' '; });
+  for (size_t role = 0; role < std::size(kAliases); ++role) {
+    if (IsListed(kAliases[role], key)) return static_cast<Role>(role);
+  }
+  return Role::kIgnored;
+}
+
+// "x", "x [pc]", "x_(pc)", "x/pc", "x_pc" or "2:x".
+Column ParseColumn(std::string_view text) {
+  const size_t colon = text.find_first_not_of("0123456789");
+  if (colon != kNone && colon > 0 && text[colon] == ':') text.remove_prefix(colon + 1);
+  const auto split = [&](size_t at) {
+    const std::string_view name = Trim(text.substr(0, at));
+    std::string unit(text.substr(std::min(at, text.size())));
+    std::erase_if(unit, [](char c) { return !absl::ascii_isalnum(c); });
+    return Column{FindRole(name), std::string(name), absl::AsciiStrToLower(unit)};
+  };
+  const Column column = split(text.find_first_of(kOpeningBrackets));
+  for (size_t at = 1; column.role == Role::kIgnored && at < text.size(); ++at) {
+    if (text[at] != '_' && text[at] != '/' && text[at] != ' ') continue;
+    if (Column shorter = split(at); shorter.role != Role::kIgnored && IsUnit(text.substr(at))) {
+      return shorter;
+    }
+  }
+  return column;
+}
+
+// Splits at tabs and at runs of `gap` spaces or more. A bracket stays with the name before it.
+std::vector<std::string_view> SplitAtGaps(std::string_view line, size_t gap) {
+  std::vector<std::string_view> names;
+  int depth = 0;
+  size_t start = 0;
+  for (size_t at = 0; at <= line.size(); ++at) {
+    if (at < line.size()) {
+      if (kOpeningBrackets.find(line[at]) != kNone) ++depth;
+      if (depth > 0 && (line[at] == ']' || line[at] == ')' || line[at] == '}')) --depth;
+      const bool at_gap = line[at] == '\t' || line.substr(at, gap) == std::string(gap, ' ');
+      const size_t next = at_gap ? line.find_first_not_of(" \t", at) : kNone;
+      if (next == kNone || depth > 0 || kOpeningBrackets.find(line[next]) != kNone) continue;
+    }
+    const std::string_view name = Trim(line.substr(start, at - start));
+    // A bracket with no name before it numbers the next column: (1) mass.
+    if (!name.empty() && kOpeningBrackets.find(name[0]) == kNone) names.push_back(name);
+    start = at;
+  }
+  return names;
+}
+
+std::string RoleName(int role) { return std::string(*absl::StrSplit(kAliases[role], ' ').begin()); }
+
+}  // namespace
+
+Columns ParseHeader(std::string_view line, size_t width) {
+  constexpr size_t kLongestHeader = 1 << 14;
+  line = line.substr(0, kLongestHeader);
+  std::string spaced(line);
+  std::ranges::replace_if(
+      spaced, [](char c) { return c == ',' || c == ';'; }, ' ');
+  const auto rank = [&](const Columns& columns) {
+    return std::tuple(CountRequiredRoles(columns), columns.size() == width);
+  };
+  Columns best;
+  for (const auto& names : {SplitFields(line, ','), SplitFields(line, ';'), SplitFields(line, '|'),
+                            SplitFields(line, '\t'), SplitAtGaps(line, 1), SplitAtGaps(line, 2),
+                            SplitFields(line, kBlanks), SplitAtGaps(spaced, 1)}) {
+    Columns columns;
+    for (const std::string_view name : names) columns.push_back(ParseColumn(name));
+    while (!columns.empty() && columns.back().name.empty()) columns.pop_back();
+    if (best.empty() || rank(columns) > rank(best)) best = std::move(columns);
+  }
+  return best;
+}
+
+int CountRequiredRoles(const Columns& columns) {
+  int count = 0;
+  for (int role = 0; role < kRequiredRoles; ++role) {
+    count += std::ranges::count(columns, static_cast<Role>(role), &Column::role) > 0;
+  }
+  return count;
+}
+
+absl::Status CheckColumns(const Columns& columns) {
+  std::array<const Column*, std::size(kAliases)> by_role = {};
+  for (const Column& column : columns) {
+    if (column.role == Role::kIgnored) continue;
+    const int role = static_cast<int>(column.role);
+    if (by_role[role] != nullptr) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the columns ", Quote(by_role[role]->name), " and ", Quote(column.name),
+                       " both mean ", RoleName(role), ", which is ambiguous; rename one"));
+    }
+    by_role[role] = &column;
+  }
+  std::vector<std::string> missing;
+  for (int role = 0; role < kRequiredRoles; ++role) {
+    if (by_role[role] == nullptr) missing.push_back(RoleName(role));
+  }
+  if (!missing.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("no column for ", absl::StrJoin(missing, ", "), " among (",
+                     DescribeColumns(columns), "); the columns must include mass x y z vx vy vz"));
+  }
+  for (const Role first : {Role::kX, Role::kVx}) {
+    const Column& x = *by_role[static_cast<int>(first)];
+    for (const int axis : {1, 2}) {
+      const Column& other = *by_role[static_cast<int>(first) + axis];
+      if (x.unit.empty() || other.unit.empty() || x.unit == other.unit) continue;
+      return absl::InvalidArgumentError(absl::StrCat("the columns ", Quote(x.name), " and ",
+                                                     Quote(other.name),
+                                                     " have different units; convert them to one"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+bool IsUnitsRow(std::string_view line) {
+  std::string spaced(line);
+  std::ranges::replace_if(
+      spaced, [](char c) { return c == ',' || c == ';' || c == '|'; }, ' ');
+  int units = 0;
+  for (const std::string_view field : SplitFields(spaced, kBlanks)) {
+    if (field.empty() || field == "-") continue;
+    const bool bracketed = field.size() > 2 && kOpeningBrackets.find(field[0]) != kNone &&
+                           absl::ascii_isalpha(field[1]);
+    if (!bracketed && !IsUnit(field)) return false;
+    ++units;
+  }
+  return units >= 3;
+}
+
+std::string DescribeColumns(const Columns& columns) {
+  constexpr size_t kLongest = 120;
+  std::string text;
+  for (const Column& column : columns) {
+    if (!column.name.empty()) absl::StrAppend(&text, text.empty() ? "" : " ", column.name);
+  }
+  return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
+}
+
+}  // namespace orrery::formats

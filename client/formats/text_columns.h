@@ -1,0 +1,42 @@
+// What the names in a header mean.
+#ifndef ORRERY_CLIENT_FORMATS_TEXT_COLUMNS_H_
+#define ORRERY_CLIENT_FORMATS_TEXT_COLUMNS_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace orrery::formats {
+
+// The first kRequiredRoles must all be present.
+enum class Role { kMass, kX, kY, kZ, kVx, kVy, kVz, kId, kType, kIgnored };
+inline constexpr int kRequiredRoles = 7;
+
+struct Column {
+  Role role = Role::kIgnored;
+  std::string name;  // As written, without its unit.
+  std::string unit;
+};
+using Columns = std::vector<Column>;
+
+// Reads a header in the way that names the most roles, preferring one with `width` columns. It
+// need not be separated as the rows are.
+Columns ParseHeader(std::string_view line, size_t width);
+
+// How many of the required roles are present.
+int CountRequiredRoles(const Columns& columns);
+
+// Refuses a role that is missing or named twice, and axes in different units.
+absl::Status CheckColumns(const Columns& columns);
+
+// Whether the line holds only units, as some tables have under their header.
+bool IsUnitsRow(std::string_view line);
+
+// "mass x y z vx vy vz", for messages.
+std::string DescribeColumns(const Columns& columns);
+
+}  // namespace orrery::formats
+
+#endif  // ORRERY_CLIENT_FORMATS_TEXT_COLUMNS_H_

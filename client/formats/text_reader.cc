@@ -1,0 +1,211 @@
+#include "client/formats/text_reader.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "base/status_macros.h"
+#include "client/formats/text_fields.h"
+#include "client/formats/text_layout.h"
+#include "client/formats/text_numbers.h"
+
+namespace orrery::formats {
+namespace {
+
+constexpr size_t kLinesListed = 8;
+constexpr const char* kNameTheColumns = "name the columns in a header or with --columns";
+
+// Turns rows into bodies.
+class RowReader {
+ public:
+  RowReader(const std::string& name, Layout layout, const ReadOptions& options)
+      : name_(name), layout_(std::move(layout)), options_(options), numbers_(options.decimal_mark) {
+    DropNameColumns();
+  }
+
+  absl::StatusOr<Reading> ReadAll(LineReader& lines, int64_t file_bytes) && {
+    Reserve(file_bytes);
+    for (const Line& row : layout_.rows) Add(row.text, row.number);
+    std::string_view text;
+    // After a bad row it goes on only far enough to list some more.
+    while ((options_.skip_bad_rows || bad_lines_.size() < kLinesListed) && lines.Next(text)) {
+      if (ClassifyLine(text) == LineKind::kContent) Add(text, lines.number());
+    }
+    RETURN_IF_ERROR(lines.status());
+    RETURN_IF_ERROR(CheckWhole());
+    AddNotes();
+    return std::move(reading_);
+  }
+
+ private:
+  // Ids and types are whole numbers. A column of names in their place is not an error.
+  void DropNameColumns() {
+    for (size_t index = 0; index < layout_.columns.size(); ++index) {
+      Role& role = layout_.columns[index].role;
+      const auto holds_name = [&](const Line& row) {
+        SplitFields(row.text, layout_.separator, fields_);
+        if (index >= fields_.size() || fields_[index].empty()) return layout_.named;
+        return !IsNumber(fields_[index]);
+      };
+      if ((role == Role::kId || role == Role::kType) &&
+          2 * std::ranges::count_if(layout_.rows, holds_name) > std::ssize(layout_.rows)) {
+        role = Role::kIgnored;
+      }
+    }
+  }
+
+  // Saves copying the arrays as they grow. A bound keeps a misleading first row from mattering.
+  void Reserve(int64_t file_bytes) {
+    if (layout_.rows.empty()) return;
+    const size_t rows = file_bytes / (layout_.rows.back().text.size() + 1);
+    const size_t bodies = std::min<size_t>(rows + rows / 8, 1 << 22);
+    reading_.snapshot.mass.reserve(bodies);
+    reading_.snapshot.position.reserve(3 * bodies);
+    reading_.snapshot.velocity.reserve(3 * bodies);
+  }
+
+  void Add(std::string_view text, int64_t line) {
+    const std::string problem = TryToAdd(text, line);
+    if (problem.empty()) return;
+    if (reading_.skipped_rows++ == 0) first_problem_ = absl::StrCat("line ", line, problem);
+    if (bad_lines_.size() < kLinesListed) bad_lines_.push_back(line);
+  }
+
+  // Returns what is wrong with the row, to follow "line N"; empty if it became a body.
+  std::string TryToAdd(std::string_view text, int64_t line) {
+    const Columns& columns = layout_.columns;
+    SplitFields(text, layout_.separator, fields_);
+    while (fields_.size() > columns.size() && fields_.back().empty()) fields_.pop_back();
+    if (fields_.size() != columns.size()) {
+      return absl::StrCat(": ", fields_.size(), fields_.size() == 1 ? " column" : " columns",
+                          ", expected ", columns.size(), " (", DescribeColumns(columns), ")");
+    }
+    std::array<double, kRequiredRoles> values = {};
+    std::optional<int64_t> id;
+    std::optional<int64_t> type;
+    for (size_t index = 0; index < columns.size(); ++index) {
+      const Role role = columns[index].role;
+      const std::string_view field = fields_[index];
+      if (role == Role::kIgnored) continue;
+      if (role == Role::kId) {
+        id = ParseWholeNumber(field);
+        if (id) continue;
+        if (!layout_.named && IsNumber(field) && reading_.snapshot.mass.empty()) {
+          return Complain(index, absl::StrCat("is not a whole number, so these 8 columns are "
+                                              "ambiguous; ",
+                                              kNameTheColumns));
+        }
+        return Complain(index, "is not a whole number of at most 64 bits");
+      }
+      if (role == Role::kType) {
+        type = ParseWholeNumber(field);
+        if (type && std::in_range<int32_t>(*type)) continue;
+        return Complain(index, "is not a whole number of at most 32 bits");
+      }
+      const std::optional<double> value = numbers_.Parse(field, line);
+      if (!value) return Complain(index, "is not a number");
+      if (std::isnan(*value)) return Complain(index, "is NaN, not a finite number");
+      if (std::isinf(*value)) return Complain(index, "is infinite, not a finite number");
+      if (role == Role::kMass && *value < 0) return Complain(index, "is a negative mass");
+      values[static_cast<int>(role)] = *value;
+    }
+    Snapshot& snapshot = reading_.snapshot;
+    snapshot.mass.push_back(values[0]);
+    snapshot.position.insert(snapshot.position.end(), values.begin() + 1, values.begin() + 4);
+    snapshot.velocity.insert(snapshot.velocity.end(), values.begin() + 4, values.end());
+    if (id) snapshot.id.push_back(*id);
+    if (type) snapshot.type.push_back(static_cast<int32_t>(*type));
+    return "";
+  }
+
+  std::string Complain(size_t index, const std::string& complaint) const {
+    return absl::StrCat(
+        ", column ", index + 1, " (", layout_.columns[index].name, "): ",
+        fields_[index].empty() ? "the value is missing" : Quote(fields_[index]) + " " + complaint);
+  }
+
+  std::string ListBadLines() const {
+    return absl::StrCat(bad_lines_.size() == 1 ? "line " : "lines ",
+                        absl::StrJoin(bad_lines_, ", "),
+                        bad_lines_.size() == kLinesListed ? ", ..." : "");
+  }
+
+  absl::Status CheckWhole() const {
+    const Snapshot& snapshot = reading_.snapshot;
+    if (!bad_lines_.empty() && (!options_.skip_bad_rows || snapshot.mass.empty())) {
+      const std::string advice =
+          snapshot.mass.empty()
+              ? ""
+              : absl::StrCat(". Mend ", ListBadLines(), ", or pass --skip-bad-rows to leave ",
+                             bad_lines_.size() == 1 ? "it" : "them", " out");
+      return absl::InvalidArgumentError(absl::StrCat(name_, " ", first_problem_, advice));
+    }
+    if (snapshot.mass.empty()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          name_, " holds no bodies; expected rows of 7 numbers (mass x y z vx vy vz)"));
+    }
+    if (const std::string doubt = numbers_.Doubt(); !doubt.empty()) {
+      return absl::InvalidArgumentError(absl::StrCat(name_, " ", doubt));
+    }
+    const int64_t rows = snapshot.size() + reading_.skipped_rows;
+    if (layout_.count && ParseWholeNumber(layout_.count->text) != rows) {
+      return LineError(name_, layout_.count->number,
+                       absl::StrCat(Quote(layout_.count->text),
+                                    " is neither a body nor the count of "
+                                    "the ",
+                                    rows, " rows below it; mend it, or start it with #"));
+    }
+    // 0 and -1 stand for "no id". Any other number in every row is as likely an equal mass.
+    if (!layout_.named && snapshot.id.size() > 1 && snapshot.id[0] > 0 &&
+        std::ranges::count(snapshot.id, snapshot.id[0]) == snapshot.size()) {
+      return LineError(
+          name_, layout_.rows.front().number,
+          absl::StrCat("the first of 8 columns is ", snapshot.id[0],
+                       " in every row, so it is ambiguous: an id or a mass; ", kNameTheColumns));
+    }
+    return absl::OkStatus();
+  }
+
+  void AddNotes() {
+    Columns ignored;
+    for (const Column& column : layout_.columns) {
+      if (column.role == Role::kIgnored && !column.name.empty()) ignored.push_back(column);
+      if (column.role == Role::kMass && absl::StartsWithIgnoreCase(column.name, "g")) {
+        reading_.notes.push_back(name_ + ": GM is read as the mass, so G must be 1");
+      }
+    }
+    if (!ignored.empty()) {
+      reading_.notes.push_back(
+          absl::StrCat(name_, ": columns not used: ", DescribeColumns(ignored)));
+    }
+    if (!bad_lines_.empty()) {
+      reading_.notes.push_back(absl::StrCat(name_, ": skipped ", reading_.skipped_rows, " of ",
+                                            reading_.skipped_rows + reading_.snapshot.size(),
+                                            " rows (", ListBadLines(), ")"));
+    }
+  }
+
+  const std::string& name_;
+  Layout layout_;
+  const ReadOptions& options_;
+  NumberReader numbers_;
+  std::vector<std::string_view> fields_;
+  Reading reading_;
+  std::string first_problem_;
+  std::vector<int64_t> bad_lines_;
+};
+
+}  // namespace
+
+absl::StatusOr<Reading> ReadText(InputFile& file, const ReadOptions& options) {
+  LineReader lines(file);
+  ASSIGN_OR_RETURN(Layout layout, FindLayout(lines, file.name(), options));
+  return RowReader(file.name(), std::move(layout), options).ReadAll(lines, file.size());
+}
+
+}  // namespace orrery::formats

@@ -1,0 +1,329 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cmath>
+#include <csignal>
+#include <filesystem>
+#include <random>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "base/file.h"
+#include "client/formats/formats.h"
+
+namespace orrery::formats {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+const std::string kHeader = "mass,x,y,z,vx,vy,vz\n";
+const std::string kFirst = "1.5,1,2,3,4,5,6\n";
+const std::string kSecond = "0.25,-1,-2,-3,-4,-5,0.001\n";
+const std::string kRows = kFirst + kSecond;
+const Snapshot kBodies = {
+    .mass = {1.5, 0.25}, .position = {1, 2, 3, -1, -2, -3}, .velocity = {4, 5, 6, -4, -5, 0.001}};
+
+std::string With(const std::string& text, const char* from, const char* to) {
+  return absl::StrReplaceAll(text, {{from, to}});
+}
+
+std::string Utf16(const std::string& ascii, bool little) {
+  std::string bytes;
+  for (const char c : ascii) bytes += little ? std::string{c, '\0'} : std::string{'\0', c};
+  return bytes;
+}
+
+// Any finite doubles, the subnormal and the huge among them.
+Snapshot RandomBodies(std::mt19937_64& random, int count) {
+  const auto real = [&] {
+    double value = NAN;
+    while (!std::isfinite(value)) value = std::bit_cast<double>(random());
+    return random() % 2 ? value : std::normal_distribution()(random);
+  };
+  Snapshot bodies;
+  for (int body = 0; body < count; ++body) {
+    bodies.mass.push_back(std::abs(real()));
+    for (int axis = 0; axis < 3; ++axis) {
+      bodies.position.push_back(real());
+      bodies.velocity.push_back(real());
+    }
+  }
+  return bodies;
+}
+
+class TextTest : public testing::Test {
+ protected:
+  TextTest() { fs::create_directories(folder_); }
+  ~TextTest() override { fs::remove_all(folder_); }
+
+  std::string Path(const char* name) const { return folder_ / name; }
+
+  absl::StatusOr<Reading> Read(const std::string& text, const ReadOptions& options = {}) {
+    std::FILE* file = std::fopen(Path("in.csv").c_str(), "w");
+    std::fwrite(text.data(), 1, text.size(), file);
+    std::fclose(file);
+    return ReadBodies(Path("in.csv"), options);
+  }
+
+  Snapshot Bodies(const std::string& text, const ReadOptions& options = {}) {
+    const absl::StatusOr<Reading> reading = Read(text, options);
+    EXPECT_TRUE(reading.ok()) << reading.status() << "\n" << text.substr(0, 500);
+    return reading.value_or(Reading()).snapshot;
+  }
+
+  std::string Error(const std::string& text, const ReadOptions& options = {}) {
+    const absl::Status status = Read(text, options).status();
+    EXPECT_TRUE(absl::IsInvalidArgument(status)) << status << "\n" << text.substr(0, 500);
+    return std::string(status.message());
+  }
+
+  const fs::path folder_ = fs::path(testing::TempDir()) / absl::StrCat("formats-test-", getpid());
+};
+
+TEST_F(TextTest, EverySpellingGivesTheSameBodies) {
+  const std::string clean = kHeader + kRows;
+  const std::string spaced = With(kRows, ",", " ");
+  const std::string european = With(With(clean, ",", ";"), ".", ",");
+  for (const std::string& text : std::vector<std::string>{
+           clean,
+           kRows,
+           spaced,
+           european,
+           With(clean, ",", "\t"),
+           With(clean, ",", "|"),
+           With(clean, ",", " , "),
+           With(kRows, ",", " \t\t "),
+           With(european, ";", "\t"),
+           With(european, ";", "  "),
+           With(spaced, ".", ","),
+           With(clean, "\n", "\r\n"),
+           With(clean, "\n", "\r"),
+           With(clean, "\n", ",\n"),
+           With(kRows, "\n", ",,\n"),
+           With(clean, "\n", "\n\n  \n,,,,,,\n"),
+           With(kRows, "\n", " # a star\n"),
+           clean.substr(0, clean.size() - 1),
+           clean + "\x1a",
+           "\xef\xbb\xbf" + kRows,
+           "\xff\xfe" + Utf16(clean, true),
+           "\xfe\xff" + Utf16(clean, false),
+           Utf16(clean, true),
+           "\"" + With(With(european, ";", "\",\""), "\n", "\"\n\"") + "\"",
+           "```csv\n" + clean + "```\n",
+           "sep=;\n" + european,
+           "|mass|x|y|z|vx|vy|vz|\n|---|---|---|---|---|---|---|\n|1.5|1|2|3|4|5|6|\n|0.25|-1|-2|-"
+           "3|-4|-5|1e-3|\n",
+           "Cluster 7, 2 bodies\nExported,2024-01-05\n,position,,,velocity,,\n" + clean,
+           "A Plummer sphere\n" + spaced,
+           "2\n" + spaced,
+           "% one\n! two\n// three\n# x, y and z are in pc, as ever they were before\n" + kRows,
+           kHeader + "kg,m,m,m,m/s,m/s,m/s\n" + kRows,
+           "M,X/pc,pos_y,Z (pc),V_X,Vel Y,vz [km/s]\n" + kRows,
+           "mass [kg] x [m] y [m] z [m] vx [m / s] vy [m / s] vz [m / s]\n" + spaced,
+           "#Mass_[Msun] x_[pc] y_[pc] z_[pc] vx_[km/s] vy_[km/s] vz_[km/s]\n" +
+               With(kRows, ",", "\t"),
+           "vz,vy,vx,z,y,x,mass\n6,5,4,3,2,1,1.5\n0.001,-5,-4,-3,-2,-1,0.25\n",
+           "# Columns: x y z vx vy vz m\n1 2 3 4 5 6 1.5\n-1 -2 -3 -4 -5 0.001 0.25\n",
+           "# 1 x\n# 2 y\n# 3 z\n# 4 vx\n# 5 vy\n# 6 vz\n# 7 mass\n1 2 3 4 5 6 1.5\n-1 -2 -3 -4 -5 "
+           "0.001 0.25\n",
+           ",name," + kHeader + "0,\"Sun, the \"\"star\"\"\"," + kFirst + "1,Star #2," + kSecond,
+           With("name," + kHeader + "Alpha 1," + kFirst + "," + kSecond, ",", "\t"),
+           "Sun," + kFirst + "Earth," + kSecond,
+           "+1.5D0 1. 2d0 .3E+1 4 5 6\n2.5Q-1 \xe2\x88\x92"
+           "1 -2 -3 -4 -5 1.0-003\n"}) {
+    EXPECT_EQ(Bodies(text), kBodies) << text;
+  }
+}
+
+TEST_F(TextTest, KeepsIdsAndTypes) {
+  EXPECT_THAT(Bodies("-1," + kFirst + "-1," + kSecond).id, ElementsAre(-1, -1));
+  EXPECT_THAT(Bodies("1.0e+00," + kFirst + "9007199254740993," + kSecond).id,
+              ElementsAre(1, 9007199254740993));
+  EXPECT_THAT(Bodies("Type," + kHeader + "4," + kFirst + "1," + kSecond).type, ElementsAre(4, 1));
+}
+
+TEST_F(TextTest, ErrorsNameThePlaceAndTheCause) {
+  const std::pair<std::string, const char*> cases[] = {
+      {kHeader + kFirst + "1,2,3,4,5,6\n",
+       "in.csv line 3: 6 columns, expected 7 (mass x y z vx vy vz)"},
+      {kRows + "1,2,3,4,5,6,7,8\n", "line 3: 8 columns, expected 7"},
+      {kRows + "1,nan,3,4,5,6,7\n", "line 3, column 2 (x): \"nan\" is NaN"},
+      {kRows + "1,2,3,4,5,6,-Inf\n", "line 3, column 7 (vz): \"-Inf\" is infinite"},
+      {kRows + "1,2,1e999,4,5,6,7\n", "column 3 (y): \"1e999\" is infinite"},
+      {kRows + "-1,2,3,4,5,6,7\n", "line 3, column 1 (mass): \"-1\" is a negative mass"},
+      {kRows + "1,2,,4,5,6,7\n", "column 3 (y): the value is missing"},
+      {kRows + "1,2,3,0x10,5,6,7\n", "\"0x10\" is not a number"},
+      {kRows + "#N/A,2,3,4,5,6,7\n", "line 3, column 1"},
+      {kHeader + kRows + kHeader + kRows, "line 4, column 1"},
+      {"1 2 3\n4 5 6\n", "line 1: 3 columns, expected 7"},
+      {"mass,x,y,z,vx,vy\n1,2,3,4,5,6\n", "line 1: no column for vz"},
+      {"# x y z vx vy vz weight\n" + kRows, "line 1: no column for mass"},
+      {"mass,x [pc],y [kpc],z,vx,vy,vz\n" + kRows, "different units"},
+      {"3\n" + kRows, "line 1: \"3\" is neither a body nor the count"},
+      {"", "holds no bodies"},
+      {kHeader, "holds no bodies"},
+      {std::string("\x89HDF\r\n\x1a\n\0\0\0\1\2", 13), "binary file"},
+      {std::string(3 << 20, '1'), "line 1: longer than 1 MiB"},
+  };
+  for (const auto& [text, message] : cases) EXPECT_THAT(Error(text), HasSubstr(message));
+  EXPECT_THAT(std::string(ReadBodies(Path("absent")).status().message()),
+              HasSubstr("No such file"));
+}
+
+TEST_F(TextTest, AmbiguityIsAnError) {
+  for (const std::string& text : std::vector<std::string>{
+           "1,234;1;2;3;4;5;6\n", "1,5;1.5;2;3;4;5;6\n", "1.5;1;2;3;4;5;6\n1,234;1;2;3;4;5;6\n",
+           "0.5,1,2,3,4,5,6,0.01\n", "1,1,2,3,4,5,6,0.01\n1,2,2,3,4,5,6,0.01\n",
+           "a,b,c,d,e,f,g\n" + kRows, "m," + kHeader + "1," + kFirst}) {
+    EXPECT_THAT(Error(text), HasSubstr("ambiguous"));
+  }
+}
+
+TEST_F(TextTest, OptionsSettleAmbiguity) {
+  const std::string row = "1,234;1.000;2;3;4;5;6\n";
+  EXPECT_THAT(Bodies(row, {.decimal_mark = DecimalMark::kComma}).mass, ElementsAre(1.234));
+  EXPECT_THAT(Bodies(row, {.decimal_mark = DecimalMark::kComma}).position, ElementsAre(1000, 2, 3));
+  EXPECT_THAT(Bodies(row, {.decimal_mark = DecimalMark::kPoint}).mass, ElementsAre(1234));
+  EXPECT_THAT(Bodies("1,234;0,5;2;3;4;5;6\n").mass, ElementsAre(1.234));
+  EXPECT_THAT(Bodies("1,234.5;0.5;2;3;4;5;6\n").mass, ElementsAre(1234.5));
+  EXPECT_EQ(
+      Bodies("a,b,c,d,e,f,g,h\n" + With(kRows, "\n", ",9\n"), {.columns = "m,x,y,z,vx,vy,vz,eps"}),
+      kBodies);
+}
+
+TEST_F(TextTest, ADamagedFirstRowIsNeverATitle) {
+  for (const char* row :
+       {"1,2,3\n", "1.5\n", "abc,1,2,3,4,5,6\n", "l,O,O,O,1,1,O\n", "1;2;3;4;5;6;7\n",
+        "1.5/1/2/3/4/5/6\n", "NaN,NaN,NaN,NaN,NaN,NaN,NaN\n", "?,?,?,?,?,?,?\n", "1.5,abc\n"}) {
+    EXPECT_THAT(Error(row + kRows), HasSubstr("line 1")) << row;
+    EXPECT_THAT(Error(absl::StrCat(kHeader, row, kRows)), HasSubstr("line 2")) << row;
+  }
+}
+
+TEST_F(TextTest, SkipsBadRowsWhenAsked) {
+  const std::string text = kHeader + "1,nan,3,4,5,6,7\n" + kRows + "total,2\n";
+  EXPECT_THAT(Error(text), HasSubstr("lines 2, 5, or pass --skip-bad-rows"));
+  const absl::StatusOr<Reading> reading = Read(text, {.skip_bad_rows = true});
+  ASSERT_TRUE(reading.ok());
+  EXPECT_EQ(reading->snapshot, kBodies);
+  EXPECT_EQ(reading->skipped_rows, 2);
+  EXPECT_THAT(reading->notes, ElementsAre(HasSubstr("skipped 2 of 4 rows (lines 2, 5)")));
+}
+
+TEST_F(TextTest, WrittenFilesReadBackAsTheSameBits) {
+  std::mt19937_64 random(1);
+  for (const char* name : {"out.csv", "out.TSV", "out.txt"}) {
+    Snapshot bodies = RandomBodies(random, 5000);
+    for (int body = 0; body < 5000; ++body) {
+      bodies.id.push_back(static_cast<int64_t>(random()));
+      bodies.type.push_back(static_cast<int32_t>(random()));
+    }
+    ASSERT_TRUE(WriteBodies(Path(name), bodies).ok());
+    EXPECT_TRUE(Bodies(*ReadFile(Path(name))) == bodies) << name;
+  }
+}
+
+// Some files span several of the reader's blocks, so that line ends fall on their edges.
+TEST_F(TextTest, RandomDialectsGiveTheSameBodies) {
+  std::mt19937_64 random(2);
+  const auto pick = [&](std::initializer_list<const char*> all) {
+    return std::string(all.begin()[random() % all.size()]);
+  };
+  for (int round = 0; round < 300; ++round) {
+    const Snapshot bodies = RandomBodies(random, round % 30 == 0 ? 5000 : 1 + random() % 20);
+    const std::string separator = pick({",", ", ", ";", "\t", " ", "   ", "|"});
+    const std::string quote = pick({"", "", "\""});
+    const std::string mark = separator[0] == ',' && quote.empty() ? "." : pick({".", ","});
+    const std::string exponent = pick({"e", "E", "D"});
+    const std::string end = pick({"\n", "\r\n", "\r", "\n\n"});
+    std::string text = pick({"", "Initial conditions\n", "# made by hand\n"});
+    if (random() % 2) text += With(With(kHeader, ",", separator.c_str()), "\n", end.c_str());
+    for (size_t body = 0; body < bodies.mass.size(); ++body) {
+      for (size_t column = 0; column < 7; ++column) {
+        const double value =
+            column == 0
+                ? bodies.mass[body]
+                : (column < 4 ? bodies.position : bodies.velocity)[3 * body + (column - 1) % 3];
+        absl::StrAppend(
+            &text, quote,
+            absl::StrReplaceAll(absl::StrFormat("%.16e", value), {{".", mark}, {"e", exponent}}),
+            quote, column < 6 ? separator : end);
+      }
+    }
+    if (random() % 3 == 0) text = "\xff\xfe" + Utf16(text, true);
+    ASSERT_TRUE(Bodies(text) == bodies) << "round " << round;
+  }
+}
+
+TEST_F(TextTest, LineNumbersHoldWhereverCrLfMeetsABlockEdge) {
+  for (int shift = 0; shift < 17; ++shift) {
+    std::string text(shift, ' ');
+    for (int row = 0; row < 16000; ++row) text += "1.5,1,2,3,4,5,6\r\n";
+    EXPECT_THAT(Error(text + "oops\r\n"), HasSubstr("line 16001:"));
+  }
+}
+
+// One byte can turn a row into a comment or into another row, but never make it vanish otherwise.
+TEST_F(TextTest, ADamagedByteNeverLosesABodySilently) {
+  std::mt19937_64 random(3);
+  for (int round = 0; round < 3000; ++round) {
+    std::string text =
+        With(absl::StrCat(round % 2 ? kHeader : "", kRows, kRows), ",", round % 3 ? "," : " ");
+    const auto byte = static_cast<char>(random());
+    if (byte == '#' || byte == '%' || byte == '!') continue;
+    text[random() % text.size()] = byte;
+    if (const auto reading = Read(text); reading.ok()) {
+      ASSERT_EQ(reading->snapshot.size(), 4) << text;
+    }
+  }
+}
+
+TEST_F(TextTest, WritesTheArraysThatThereAre) {
+  ASSERT_TRUE(
+      WriteBodies(Path("f.csv"), {.acceleration = {0.1, -2, 3e-30}, .potential = {-1}}).ok());
+  EXPECT_EQ(*ReadFile(Path("f.csv")), "ax,ay,az,potential\n0.1,-2,3e-30,-1\n");
+  ASSERT_TRUE(WriteBodies(Path("b.csv"), kBodies).ok());
+  EXPECT_EQ(*ReadFile(Path("b.csv")), kHeader + kRows);
+}
+
+TEST_F(TextTest, AFailedWriteKeepsTheOldFile) {
+  ASSERT_TRUE(WriteBodies(Path("out.csv"), kBodies).ok());
+  std::mt19937_64 random(4);
+  rlimit old = {};
+  getrlimit(RLIMIT_FSIZE, &old);
+  const rlimit small = {4096, old.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &small);
+  const absl::Status status = WriteBodies(Path("out.csv"), RandomBodies(random, 1000));
+  setrlimit(RLIMIT_FSIZE, &old);
+  EXPECT_FALSE(status.ok());
+  EXPECT_EQ(*ReadFile(Path("out.csv")), kHeader + kRows);
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder_), {}), 1);
+}
+
+TEST_F(TextTest, WritingFollowsLinksAndKeepsPermissions) {
+  fs::create_symlink("real.csv", Path("link.csv"));
+  ASSERT_TRUE(WriteBodies(Path("link.csv"), kBodies).ok());
+  fs::permissions(Path("real.csv"), fs::perms::owner_read | fs::perms::owner_write);
+  ASSERT_TRUE(WriteBodies(Path("link.csv"), kBodies).ok());
+  EXPECT_TRUE(fs::is_symlink(Path("link.csv")));
+  EXPECT_EQ(fs::status(Path("real.csv")).permissions(),
+            fs::perms::owner_read | fs::perms::owner_write);
+}
+
+TEST_F(TextTest, CheckingAnOutputChangesNothing) {
+  EXPECT_TRUE(CheckWritable(Path("new.csv")).ok());
+  EXPECT_TRUE(fs::is_empty(folder_));
+  EXPECT_THAT(std::string(CheckWritable(Path("new.xyz")).message()), HasSubstr(".csv, .tsv"));
+  EXPECT_TRUE(absl::IsInvalidArgument(CheckWritable(Path("absent/new.csv"))));
+  EXPECT_TRUE(absl::IsInvalidArgument(CheckWritable(folder_)));
+}
+
+}  // namespace
+}  // namespace orrery::formats
