@@ -1,0 +1,5 @@
+orrery_library(orrery_api
+  SOURCES body_intake.cc body_selection.cc call.cc chunk_cache.cc server.cc service.cc sources.cc
+          streams.cc validation.cc
+  DEPS orrery_access orrery_framelog orrery_grpc orrery_jobs orrery_metrics orrery_protocol
+       gRPC::grpc++_reflection)

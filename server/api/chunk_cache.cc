@@ -1,0 +1,64 @@
+#include "server/api/chunk_cache.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "proto/arrays.h"
+#include "server/api/body_fields.h"
+#include "server/framelog/reader.h"
+
+namespace orrery::api {
+namespace {
+
+constexpr size_t kMaxChunks = 20;  // Of 1 to 1.6 MiB.
+
+// The number of bodies, if every array is as the store promises.
+absl::StatusOr<int64_t> CountStored(const v1::Bodies& bodies) {
+  const int64_t count = std::ssize(bodies.mass().data()) / ElementBytes(v1::DTYPE_FLOAT64);
+  for (const BodyField& field : kBodyFields) {
+    const v1::Array& array = (bodies.*field.get)();
+    if ((bodies.*field.has)() &&
+        (array.dtype() != field.stored_as ||
+         std::ssize(array.data()) != count * field.columns * ElementBytes(field.stored_as))) {
+      return absl::DataLossError(absl::StrCat("its array of ", field.name, " is malformed"));
+    }
+  }
+  return count;
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const StoredChunk>> ChunkCache::Read(
+    const std::filesystem::path& job_dir, const framelog::Extent& extent, int64_t position) {
+  auto chunk = std::make_shared<StoredChunk>();
+  if (!extent.segment().empty()) {
+    chunk->key =
+        absl::StrCat(job_dir.native(), "/", extent.segment(), "@", extent.offset() + position);
+    const absl::MutexLock lock(&mutex_);
+    if (std::shared_ptr<const StoredChunk> kept = Find(chunk->key)) return kept;
+  }
+  framelog::Reader reader(job_dir, extent);
+  reader.Seek(position);
+  RETURN_IF_ERROR(reader.Next(chunk->bodies));
+  ASSIGN_OR_RETURN(chunk->count, CountStored(chunk->bodies));
+  chunk->next_position = reader.position();
+  return chunk;
+}
+
+void ChunkCache::Keep(std::shared_ptr<const StoredChunk> chunk) {
+  const absl::MutexLock lock(&mutex_);
+  if (chunk->key.empty() || Find(chunk->key) != nullptr) return;
+  chunks_.push_front(std::move(chunk));
+  if (chunks_.size() > kMaxChunks) chunks_.pop_back();
+}
+
+std::shared_ptr<const StoredChunk> ChunkCache::Find(const std::string& key) {
+  const auto found = std::ranges::find(chunks_, key, &StoredChunk::key);
+  if (found == chunks_.end()) return nullptr;
+  chunks_.splice(chunks_.begin(), chunks_, found);
+  return chunks_.front();
+}
+
+}  // namespace orrery::api

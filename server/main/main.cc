@@ -1,0 +1,64 @@
+// orrery-server.
+#include "server/worker/main.h"
+
+#include <cstdio>
+
+#include "absl/strings/str_format.h"
+#include "base/log.h"
+#include "base/status_macros.h"
+#include "server/main/command_line.h"
+#include "server/main/serve.h"
+#include "server/main/settings.h"
+#include "server/main/token_commands.h"
+
+namespace orrery::server {
+namespace {
+
+constexpr char kUsage[] =
+    R"(Runs n-body jobs on this machine's OpenCL devices, and serves them over gRPC.
+
+Usage:
+  orrery-server [FLAGS]
+  orrery-server add-token USER --users-file FILE [--admin]
+  orrery-server revoke-token ID|USER --users-file FILE
+  orrery-server list-users --users-file FILE
+  orrery-server --help | --version
+
+Durations look like 0.5s, 10m or 24h, and sizes like 4096 or 100GiB.
+Exit status: 0 success, 1 failure, 2 bad usage.
+)";
+
+// Sets `json_log` once errors belong in the log.
+absl::Status Run(std::span<char* const> arguments, bool& json_log) {
+  const std::vector<FlagGroup> groups = FlagGroups();
+  ASSIGN_OR_RETURN(const CommandLine line, ParseCommandLine(arguments, groups));
+  if (line.help || line.version) {
+    absl::PrintF("%s",
+                 line.help ? kUsage + DescribeFlags(groups) : "orrery-server " ORRERY_VERSION "\n");
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const Settings settings, ReadSettings());
+  if (!line.words.empty()) return RunTokenCommand(line.words, settings);
+  if (settings.admin) return absl::InvalidArgumentError("--admin goes with add-token");
+  ConfigureLog(settings.log_level, settings.log_format);
+  json_log = settings.log_format == LogFormat::kJson;
+  return Serve(settings);
+}
+
+}  // namespace
+}  // namespace orrery::server
+
+int main(int argc, char** argv) {
+  orrery::worker::RunIfWorker(argc, argv);
+  bool json_log = false;
+  const absl::Status status = orrery::server::Run({argv + 1, argv + argc}, json_log);
+  if (status.ok()) return 0;
+  const bool bad_usage = absl::IsInvalidArgument(status);
+  if (json_log) {
+    orrery::LogError("cannot serve", {{"cause", status}});
+  } else {
+    absl::FPrintF(stderr, "orrery-server: %s\n%s", status.message(),
+                  bad_usage ? "See orrery-server --help.\n" : "");
+  }
+  return bad_usage ? 2 : 1;
+}
