@@ -16,11 +16,13 @@ namespace {
 class Grammar {
  public:
   Grammar(CLI::App& app, Arguments& arguments) : app_(app), a_(arguments) {
-    AddCommon(app_, /*connects=*/true);
+    AddOutputFlags(app_);
     AddNewJobCommands();
     AddJobCommands();
     AddFrameCommands();
     AddOtherCommands();
+    // Last, as the help lists options in this order.
+    for (CLI::App* command : connecting_) AddConnection(*command);
   }
 
  private:
@@ -28,7 +30,8 @@ class Grammar {
                 bool connects = true) {
     CLI::App& app = *parent.add_subcommand(name, help);
     app.preparse_callback([this, command](size_t) { a_.command = command; });
-    AddCommon(app, connects);
+    AddOutputFlags(app);
+    if (connects) connecting_.push_back(&app);
     return app;
   }
 
@@ -44,11 +47,13 @@ class Grammar {
     return app.add_option_function<std::string>(flag, set, help)->type_name("K");
   }
 
-  // Both before and after the command's name.
-  void AddCommon(CLI::App& app, bool connects) {
+  // These and the connection's may stand before or after the command's name.
+  void AddOutputFlags(CLI::App& app) {
     app.add_flag("--json", a_.json, "Print one JSON object on stdout");
     app.add_flag("-q,--quiet", a_.quiet, "Print no progress; warnings and errors stay");
-    if (!connects) return;
+  }
+
+  void AddConnection(CLI::App& app) {
     client::ConnectOptions& connect = a_.connect;
     const auto add = [&](const char* flag, const char* type, std::string& value, const char* help) {
       app.add_option(flag, value, help)->type_name(type)->group("Connection");
@@ -257,6 +262,7 @@ class Grammar {
 
   CLI::App& app_;
   Arguments& a_;
+  std::vector<CLI::App*> connecting_ = {&app_};
 };
 
 void ReadEnvironment(Arguments& arguments) {

@@ -59,7 +59,8 @@ Column ParseColumn(std::string_view text) {
   const size_t colon = text.find_first_not_of("0123456789");
   if (colon != kNone && colon > 0 && text[colon] == ':') text.remove_prefix(colon + 1);
   const auto split = [&](size_t at) {
-    const std::string_view name = Trim(text.substr(0, at));
+    std::string_view name = Trim(text.substr(0, at));
+    if (name.ends_with('_')) name.remove_suffix(1);
     std::string unit(text.substr(std::min(at, text.size())));
     std::erase_if(unit, [](char c) { return !absl::ascii_isalnum(c); });
     return Column{FindRole(name), std::string(name), absl::AsciiStrToLower(unit)};
@@ -95,6 +96,22 @@ std::vector<std::string_view> SplitAtGaps(std::string_view line, size_t gap) {
   return names;
 }
 
+// After a full set of columns with units, a namesake in other units is another quantity: McLuster
+// follows z_[pc] with the metallicity Z, and Mass_[Msun] with Mass(t=0)_[Msun].
+void IgnoreNamesakes(Columns& columns) {
+  std::array<const Column*, kRequiredRoles> first = {};
+  for (Column& column : columns) {
+    const int role = static_cast<int>(column.role);
+    if (role >= kRequiredRoles) continue;
+    if (first[role] == nullptr) {
+      first[role] = &column;
+    } else if (std::ranges::count(first, nullptr) == 0 && !first[role]->unit.empty() &&
+               first[role]->unit != column.unit) {
+      column.role = Role::kIgnored;
+    }
+  }
+}
+
 std::string RoleName(int role) { return std::string(*absl::StrSplit(kAliases[role], ' ').begin()); }
 
 }  // namespace
@@ -117,6 +134,7 @@ Columns ParseHeader(std::string_view line, size_t width) {
     while (!columns.empty() && columns.back().name.empty()) columns.pop_back();
     if (best.empty() || rank(columns) > rank(best)) best = std::move(columns);
   }
+  IgnoreNamesakes(best);
   return best;
 }
 

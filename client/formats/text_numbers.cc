@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "client/formats/text_fields.h"
 
 namespace orrery::formats {
@@ -35,6 +36,17 @@ bool IsGrouped(std::string_view text, char mark) {
     if ((text.size() - i) % 4 == 0 ? text[i] != mark : !absl::ascii_isdigit(text[i])) return false;
   }
   return true;
+}
+
+// 12 345,5 and 12'345.5: unlike a point or a comma, these can only group thousands.
+void RemoveSpacedGroups(std::string& text) {
+  if (text.find_first_of(" '\xa0\xaf") == kNone) return;
+  std::string spaced = absl::StrReplaceAll(
+      text, {{"\xc2\xa0", " "}, {"\xe2\x80\xaf", " "}, {"\xa0", " "}, {"'", " "}});
+  const std::string_view whole = std::string_view(spaced).substr(0, spaced.find_first_of(".,"));
+  if (spaced.rfind(' ') > whole.size() || !IsGrouped(whole, ' ')) return;
+  std::erase(spaced, ' ');
+  text = spaced;
 }
 
 // Fortran writes 1.0D-3 and 1.0Q-3, and drops the letter to fit three digits: 1.0-100.
@@ -94,6 +106,7 @@ std::optional<double> NumberReader::ParseUnusual(std::string_view text, int64_t 
   for (size_t at = 0; (at = plain.find(kMinusSign, at)) != kNone;) {
     plain.replace(at, kMinusSign.size(), "-");
   }
+  RemoveSpacedGroups(plain);
   if (plain.starts_with(',') || plain.ends_with(',')) return std::nullopt;  // A separator.
 
   bool comma = mark_ == DecimalMark::kComma;

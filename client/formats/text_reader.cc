@@ -82,6 +82,9 @@ class RowReader {
     SplitFields(text, layout_.separator, fields_);
     while (fields_.size() > columns.size() && fields_.back().empty()) fields_.pop_back();
     if (fields_.size() != columns.size()) {
+      if (std::ranges::count(text, '"') % 2 == 1) {
+        return ": a quote is not closed on this line, and a cell cannot span lines";
+      }
       return absl::StrCat(": ", fields_.size(), fields_.size() == 1 ? " column" : " columns",
                           ", expected ", columns.size(), " (", DescribeColumns(columns), ")");
     }

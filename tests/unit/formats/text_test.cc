@@ -141,6 +141,13 @@ TEST_F(TextTest, EverySpellingGivesTheSameBodies) {
   }
 }
 
+TEST_F(TextTest, ReadsStellarEvolutionColumnsWithNamesakes) {
+  const std::string header =
+      "#Mass_[Msun]\tx_[pc]\t\ty_[pc]\tz_[pc]\tvx_[km/s]\tvy_[km/s]\tvz_[km/s]\t"
+      "Mass(t=0)_[Msun]\tZ\t\tM_V_[mag]\td(B-V)\n";
+  EXPECT_EQ(Bodies(header + With(With(kRows, "\n", ",,9,0.02,4,1\n"), ",", "\t")), kBodies);
+}
+
 TEST_F(TextTest, KeepsIdsAndTypes) {
   EXPECT_THAT(Bodies("-1," + kFirst + "-1," + kSecond).id, ElementsAre(-1, -1));
   EXPECT_THAT(Bodies("1.0e+00," + kFirst + "9007199254740993," + kSecond).id,
@@ -166,6 +173,7 @@ TEST_F(TextTest, ErrorsNameThePlaceAndTheCause) {
       {"# x y z vx vy vz weight\n" + kRows, "line 1: no column for mass"},
       {"mass,x [pc],y [kpc],z,vx,vy,vz\n" + kRows, "different units"},
       {"3\n" + kRows, "line 1: \"3\" is neither a body nor the count"},
+      {"name," + kHeader + "\"two\nlines\"," + kRows, "line 2: a quote is not closed"},
       {"", "holds no bodies"},
       {kHeader, "holds no bodies"},
       {std::string("\x89HDF\r\n\x1a\n\0\0\0\1\2", 13), "binary file"},
@@ -191,6 +199,7 @@ TEST_F(TextTest, OptionsSettleAmbiguity) {
   EXPECT_THAT(Bodies(row, {.decimal_mark = DecimalMark::kComma}).position, ElementsAre(1000, 2, 3));
   EXPECT_THAT(Bodies(row, {.decimal_mark = DecimalMark::kPoint}).mass, ElementsAre(1234));
   EXPECT_THAT(Bodies("1,234;0,5;2;3;4;5;6\n").mass, ElementsAre(1.234));
+  EXPECT_THAT(Bodies("1 234,5;0,5;2;3;4;5;6\n").mass, ElementsAre(1234.5));
   EXPECT_THAT(Bodies("1,234.5;0.5;2;3;4;5;6\n").mass, ElementsAre(1234.5));
   EXPECT_EQ(
       Bodies("a,b,c,d,e,f,g,h\n" + With(kRows, "\n", ",9\n"), {.columns = "m,x,y,z,vx,vy,vz,eps"}),
