@@ -41,8 +41,6 @@ int64_t CountJobs(const v1::Group& group) {
 absl::Status PrintGroup(const absl::StatusOr<v1::Group>& group, const Arguments& arguments,
                         Console& console) {
   RETURN_IF_ERROR(group.status());
-  if (CountJobs(*group) == 0)
-    return absl::NotFoundError("no job is in the group " + arguments.group);
   console.Result(arguments.json
                      ? GroupJson(*group)
                      : absl::StrCat(Printable(group->name()), ": ", DescribeGroup(*group), "\n"));
@@ -109,10 +107,9 @@ absl::StatusOr<std::vector<std::string>> FindGroupToDelete(const client::Client&
   request.set_group(arguments.group);
   request.set_user(arguments.user);
   ASSIGN_OR_RETURN(const std::vector<v1::Job> jobs, client.List(request));
-  // An administrator's list also has other users' groups of that name; GetGroup never does.
-  ASSIGN_OR_RETURN(const v1::Group group, client.GetGroup(arguments.group, arguments.user));
-  if (CountJobs(group) == 0)
-    return absl::NotFoundError("no job is in the group " + arguments.group);
+  // An administrator's list also has other users' groups of that name. GetGroup never does, so
+  // once it has found the group, a list with one user in it has the right one.
+  RETURN_IF_ERROR(client.GetGroup(arguments.group, arguments.user).status());
   std::vector<std::string> ids;
   for (const v1::Job& job : jobs) {
     if (job.user() != jobs[0].user()) {

@@ -101,7 +101,7 @@ absl::Status Conclude(const Session& session, const Arguments& arguments, const 
   const absl::Status outcome = Outcome(job);
   if (outcome.ok()) {
     const absl::Status saved = saver.SaveStored(session.client, job);
-    if (saved.ok()) return saved;
+    if (saved.ok()) return absl::OkStatus();
     return absl::AbortedError(absl::StrCat(saved.message(), "\n", Rescue(session, job)));
   }
   std::string message(outcome.message());

@@ -88,24 +88,21 @@ int64_t SweepRunner::CountRows(v1::JobState state) const {
 }
 
 // The request id follows from the run, so the server knows a run that it was sent before. One
-// that failed or was cancelled is tried again under an id that follows from that job's.
+// that failed or was cancelled is replaced, which keeps the group at one job a run.
 absl::StatusOr<v1::Job> SweepRunner::SubmitRun(const client::Client& client, const SweepRun& run,
                                                const formats::Snapshot& bodies) const {
-  constexpr int kMostEarlierTries = 1000;
-  const std::string base =
+  const std::string request_id =
       absl::StrCat(absl::Hex(XXH3_64bits(plan_.group.data(), plan_.group.size())), "-", run.key);
-  ASSIGN_OR_RETURN(v1::Job job, client.Submit(run.spec, bodies, base));
-  for (int tries = 0; tries < kMostEarlierTries && client::IsFinished(job) && !Outcome(job).ok();
-       ++tries) {
-    ASSIGN_OR_RETURN(job, client.Submit(run.spec, bodies, absl::StrCat(base, "-", job.id())));
+  ASSIGN_OR_RETURN(v1::Job job, client.Submit(run.spec, bodies, request_id));
+  if (client::IsFinished(job) && !Outcome(job).ok()) {
+    RETURN_IF_ERROR(client.Delete(job.id()));
+    return client.Submit(run.spec, bodies, request_id);
   }
-  const double wall_limit = run.spec.scheduling().wall_limit_seconds();
-  const int64_t output_limit = run.spec.output().limit_bytes();
   if (!client::IsAtLimit(job)) return job;
   v1::ResumeJobRequest resume;
   resume.set_id(job.id());
-  resume.set_wall_limit_seconds(wall_limit);
-  resume.set_output_limit_bytes(output_limit);
+  resume.set_wall_limit_seconds(run.spec.scheduling().wall_limit_seconds());
+  resume.set_output_limit_bytes(run.spec.output().limit_bytes());
   return client.Resume(resume).value_or(job);  // Refused if today's limits are no higher.
 }
 

@@ -65,7 +65,7 @@ Column ParseColumn(std::string_view text) {
     std::erase_if(unit, [](char c) { return !absl::ascii_isalnum(c); });
     return Column{FindRole(name), std::string(name), absl::AsciiStrToLower(unit)};
   };
-  const Column column = split(text.find_first_of(kOpeningBrackets));
+  Column column = split(text.find_first_of(kOpeningBrackets));
   for (size_t at = 1; column.role == Role::kIgnored && at < text.size(); ++at) {
     if (text[at] != '_' && text[at] != '/' && text[at] != ' ') continue;
     if (Column shorter = split(at); shorter.role != Role::kIgnored && IsUnit(text.substr(at))) {

@@ -157,7 +157,9 @@ bool IsTitle(const Line& line, char separator, size_t width) {
   // "1024 bodies" may open a title, but a mass does not.
   const std::string_view first = SplitFields(line.text, separator).front();
   if (IsNumber(first) && (separator != kBlanks || !ParseWholeNumber(first))) return false;
-  return fields != width && 2 * numbers <= fields && letters >= digits;
+  const std::string_view word(first.begin(), std::ranges::find_if_not(first, absl::ascii_isalpha));
+  const bool opens_with_word = word.size() >= 3 && !IsNumber(word);
+  return fields != width && 2 * numbers <= fields && (letters >= digits || opens_with_word);
 }
 
 // Columns with no names: seven, or eight with a leading id, after any that are always empty.

@@ -355,9 +355,10 @@ def test_an_interrupted_sweep_keeps_its_rows_and_is_cancelled_as_one(
     assert [row["state"] for row in rows(table)] == ["SUCCEEDED", "CANCELLED", "CANCELLED"]
 
     orrery(*sweep, "--no-wait", server=server)
+    assert [row["state"] == "CANCELLED" for row in rows(table)] == [False] * 3
     orrery("cancel", "--group", "long", server=server)
     group = json.loads(orrery("wait", "--group", "long", "--json", server=server, status=1).stdout)
-    assert (group["succeeded"], group["cancelled"]) == (1, 4)
+    assert (group["succeeded"], group["cancelled"]) == (1, 2)
 
 
 def test_a_sweep_reports_failures_and_destroys_no_file(orrery, server, tmp_path):

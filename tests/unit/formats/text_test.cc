@@ -89,56 +89,53 @@ class TextTest : public testing::Test {
 TEST_F(TextTest, EverySpellingGivesTheSameBodies) {
   const std::string clean = kHeader + kRows;
   const std::string spaced = With(kRows, ",", " ");
+  const std::string mass_last = "1 2 3 4 5 6 1.5\n-1 -2 -3 -4 -5 0.001 0.25\n";
   const std::string european = With(With(clean, ",", ";"), ".", ",");
-  for (const std::string& text : std::vector<std::string>{
-           clean,
-           kRows,
-           spaced,
-           european,
-           With(clean, ",", "\t"),
-           With(clean, ",", "|"),
-           With(clean, ",", " , "),
-           With(kRows, ",", " \t\t "),
-           With(european, ";", "\t"),
-           With(european, ";", "  "),
-           With(spaced, ".", ","),
-           With(clean, "\n", "\r\n"),
-           With(clean, "\n", "\r"),
-           With(clean, "\n", ",\n"),
-           With(kRows, "\n", ",,\n"),
-           With(clean, "\n", "\n\n  \n,,,,,,\n"),
-           With(kRows, "\n", " # a star\n"),
-           clean.substr(0, clean.size() - 1),
-           clean + "\x1a",
-           "\xef\xbb\xbf" + kRows,
-           "\xff\xfe" + Utf16(clean, true),
-           "\xfe\xff" + Utf16(clean, false),
-           Utf16(clean, true),
-           "\"" + With(With(european, ";", "\",\""), "\n", "\"\n\"") + "\"",
-           "```csv\n" + clean + "```\n",
-           "sep=;\n" + european,
-           "|mass|x|y|z|vx|vy|vz|\n|---|---|---|---|---|---|---|\n|1.5|1|2|3|4|5|6|\n|0.25|-1|-2|-"
-           "3|-4|-5|1e-3|\n",
-           "Cluster 7, 2 bodies\nExported,2024-01-05\n,position,,,velocity,,\n" + clean,
-           "A Plummer sphere\n" + spaced,
-           "2\n" + spaced,
-           "% one\n! two\n// three\n# x, y and z are in pc, as ever they were before\n" + kRows,
-           kHeader + "kg,m,m,m,m/s,m/s,m/s\n" + kRows,
-           "M,X/pc,pos_y,Z (pc),V_X,Vel Y,vz [km/s]\n" + kRows,
-           "mass [kg] x [m] y [m] z [m] vx [m / s] vy [m / s] vz [m / s]\n" + spaced,
-           "#Mass_[Msun] x_[pc] y_[pc] z_[pc] vx_[km/s] vy_[km/s] vz_[km/s]\n" +
-               With(kRows, ",", "\t"),
-           "vz,vy,vx,z,y,x,mass\n6,5,4,3,2,1,1.5\n0.001,-5,-4,-3,-2,-1,0.25\n",
-           "# Columns: x y z vx vy vz m\n1 2 3 4 5 6 1.5\n-1 -2 -3 -4 -5 0.001 0.25\n",
-           "# 1 x\n# 2 y\n# 3 z\n# 4 vx\n# 5 vy\n# 6 vz\n# 7 mass\n1 2 3 4 5 6 1.5\n-1 -2 -3 -4 -5 "
-           "0.001 0.25\n",
-           ",name," + kHeader + "0,\"Sun, the \"\"star\"\"\"," + kFirst + "1,Star #2," + kSecond,
-           With("name," + kHeader + "Alpha 1," + kFirst + "," + kSecond, ",", "\t"),
-           "Sun," + kFirst + "Earth," + kSecond,
-           "+1.5D0 1. 2d0 .3E+1 4 5 6\n2.5Q-1 \xe2\x88\x92"
-           "1 -2 -3 -4 -5 1.0-003\n"}) {
-    EXPECT_EQ(Bodies(text), kBodies) << text;
-  }
+  const std::string texts[] = {
+      clean,
+      kRows,
+      spaced,
+      european,
+      With(clean, ",", "\t"),
+      With(clean, ",", "|"),
+      With(clean, ",", " , "),
+      With(kRows, ",", " \t\t "),
+      With(european, ";", "\t"),
+      With(european, ";", "  "),
+      With(spaced, ".", ","),
+      With(clean, "\n", "\r\n"),
+      With(clean, "\n", "\r"),
+      With(clean, "\n", ",\n"),
+      With(kRows, "\n", ",,\n"),
+      With(clean, "\n", "\n\n  \n,,,,,,\n"),
+      With(kRows, "\n", " # a star\n"),
+      clean.substr(0, clean.size() - 1),
+      clean + "\x1a",
+      "\xef\xbb\xbf" + kRows,
+      "\xff\xfe" + Utf16(clean, true),
+      "\xfe\xff" + Utf16(clean, false),
+      Utf16(clean, true),
+      "\"" + With(With(european, ";", "\",\""), "\n", "\"\n\"") + "\"",
+      "```csv\n" + clean + "```\n",
+      "sep=;\n" + european,
+      "|" + With(With(kHeader + "---,---\n" + kRows, ",", "|"), "\n", "|\n|"),
+      "Cluster 7, 2 bodies\nExported,2024-01-05\n,position,,,velocity,,\n" + clean,
+      "A Plummer sphere\n" + spaced,
+      "Run 2024-01-05 12:00:01\n" + spaced,
+      "2\n" + spaced,
+      "% one\n! two\n// three\n# x, y and z are in pc, as ever they were before\n" + kRows,
+      kHeader + "kg,m,m,m,m/s,m/s,m/s\n" + kRows,
+      "M,X/pc,pos_y,Z (pc),V_X,Vel Y,vz [km/s]\n" + kRows,
+      "mass [kg] x [m] y [m] z [m] vx [m / s] vy [m / s] vz [m / s]\n" + spaced,
+      "#Mass_[Msun] x_[pc] y_[pc] z_[pc] vx_[km/s] vy_[km/s] vz_[km/s]\n" + With(kRows, ",", "\t"),
+      "vz,vy,vx,z,y,x,mass\n6,5,4,3,2,1,1.5\n0.001,-5,-4,-3,-2,-1,0.25\n",
+      "# Columns: x y z vx vy vz m\n" + mass_last,
+      "# 1 x\n# 2 y\n# 3 z\n# 4 vx\n# 5 vy\n# 6 vz\n# 7 mass\n" + mass_last,
+      ",name," + kHeader + "0,\"Sun, the \"\"star\"\"\"," + kFirst + "1,Star #2," + kSecond,
+      With("name," + kHeader + "Alpha 1," + kFirst + "," + kSecond, ",", "\t"),
+      "Sun," + kFirst + "Earth," + kSecond,
+      "+1.5D0 1. 2d0 .3E+1 4 5 6\n2.5Q-1 \u22121 -2 -3 -4 -5 1.0-003\n"};
+  for (const std::string& text : texts) EXPECT_EQ(Bodies(text), kBodies) << text;
 }
 
 TEST_F(TextTest, ReadsStellarEvolutionColumnsWithNamesakes) {
@@ -185,12 +182,14 @@ TEST_F(TextTest, ErrorsNameThePlaceAndTheCause) {
 }
 
 TEST_F(TextTest, AmbiguityIsAnError) {
-  for (const std::string& text : std::vector<std::string>{
-           "1,234;1;2;3;4;5;6\n", "1,5;1.5;2;3;4;5;6\n", "1.5;1;2;3;4;5;6\n1,234;1;2;3;4;5;6\n",
-           "0.5,1,2,3,4,5,6,0.01\n", "1,1,2,3,4,5,6,0.01\n1,2,2,3,4,5,6,0.01\n",
-           "a,b,c,d,e,f,g\n" + kRows, "m," + kHeader + "1," + kFirst}) {
-    EXPECT_THAT(Error(text), HasSubstr("ambiguous"));
-  }
+  const std::string texts[] = {"1,234;1;2;3;4;5;6\n",
+                               "1,5;1.5;2;3;4;5;6\n",
+                               "1.5;1;2;3;4;5;6\n1,234;1;2;3;4;5;6\n",
+                               "0.5,1,2,3,4,5,6,0.01\n",
+                               "1,1,2,3,4,5,6,0.01\n1,2,2,3,4,5,6,0.01\n",
+                               "a,b,c,d,e,f,g\n" + kRows,
+                               "m," + kHeader + "1," + kFirst};
+  for (const std::string& text : texts) EXPECT_THAT(Error(text), HasSubstr("ambiguous"));
 }
 
 TEST_F(TextTest, OptionsSettleAmbiguity) {
