@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -195,9 +196,8 @@ absl::Status CompleteList(const Limits& limits, v1::ListJobsRequest& request) {
   if (std::ranges::count(request.states(), v1::JOB_STATE_UNSPECIFIED) > 0) {
     return FieldError("states", "JOB_STATE_UNSPECIFIED is no state; name none to list all");
   }
-  std::ranges::sort(*request.mutable_states());
-  const auto repeats = std::ranges::unique(*request.mutable_states());
-  request.mutable_states()->erase(repeats.begin(), repeats.end());
+  const std::set<int> states(request.states().begin(), request.states().end());
+  request.mutable_states()->Assign(states.begin(), states.end());
   return CheckText("group", request.group(), limits);
 }
 

@@ -58,6 +58,19 @@ absl::Status CheckDataDir(const Settings& settings) {
   return absl::OkStatus();
 }
 
+// A new folder is closed to the machine's other accounts, since it holds every user's jobs.
+absl::Status CreateDataDir(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) return absl::OkStatus();
+  if (const absl::Status made = CreateDirectories(path); !made.ok()) {
+    return {made.code(), absl::StrCat(made.message(), "; choose another folder with --data-dir")};
+  }
+  if (std::filesystem::is_directory(path, ignored)) {
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all, ignored);
+  }
+  return absl::OkStatus();
+}
+
 void RemovePrivateFolder(const Settings& settings) {
   if (!settings.is_private) return;
   // During start-up, another thread may still be adding a file.
@@ -138,13 +151,14 @@ absl::Status Serve(const Settings& settings) {
   }));
 
   // Both ports are tried before the slow part. A private server's socket may lie in its folder.
-  if (settings.is_private) RETURN_IF_ERROR(CreateDirectories(settings.jobs.data_dir));
+  if (settings.is_private) RETURN_IF_ERROR(CreateDataDir(settings.jobs.data_dir));
   RETURN_IF_ERROR(address.CheckFree());
   metrics::Metrics metrics;
   metrics.WatchDisk(settings.jobs.data_dir);
   ASSIGN_OR_RETURN(const std::string metrics_address,
                    ServeMetrics(settings.metrics_listen, metrics));
 
+  RETURN_IF_ERROR(CreateDataDir(settings.jobs.data_dir));
   jobs::Options options = settings.jobs;
   options.scheduler.device_quota = [&authenticator](const std::string& user) {
     return static_cast<int>(std::min<int64_t>(authenticator->QuotaOf(user).max_devices, 1 << 20));
