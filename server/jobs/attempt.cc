@@ -60,7 +60,6 @@ void Attempt::Drop() {
   if (phase_ == Phase::kDropping || phase_ == Phase::kOver) return;
   protocol::Command command;
   command.mutable_drop()->set_job_id(job_id_);
-  watchdog_ = {};  // In a team that has stalled, the sound members now get time to answer.
   Enter(Phase::kDropping, command);
 }
 
@@ -80,7 +79,6 @@ bool Attempt::NoteHeld(const pool::Supervisor& device, bool asked) {
   if (!std::ranges::all_of(members_, &Member::held)) return false;
   phase_ = Phase::kHeld;
   occupying_ = false;
-  watchdog_ = {};
   for (const Member& member : members_) member.device->EndRunning(job_id_);
   return true;
 }
@@ -104,17 +102,20 @@ absl::Duration Attempt::TakeRunTime(absl::Time now) {
   return time;
 }
 
-absl::Duration Attempt::Stall(absl::Time now) {
-  if (phase_ == Phase::kHeld || phase_ == Phase::kOver) return absl::ZeroDuration();
-  int64_t ticks = 0;
-  for (const pool::Supervisor* device : devices()) ticks += device->ticks();
-  return watchdog_.Observe(ticks, now);
+Attempt::Stall Attempt::LongestStall(absl::Time now) {
+  Stall longest;
+  for (Member& member : members_) {
+    if (member.held || member.gone) continue;
+    const absl::Duration length = member.watchdog.Observe(member.device->ticks(), now);
+    if (length > longest.length) longest = {member.device, length};
+  }
+  return longest;
 }
 
 void Attempt::Enter(Phase phase, const protocol::Command& command) {
   phase_ = phase;
   for (Member& member : members_) {
-    member.held = false;
+    if (std::exchange(member.held, false)) member.watchdog = {};
     if (!member.gone) member.device->Send(command);
   }
 }

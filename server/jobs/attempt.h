@@ -23,6 +23,10 @@ namespace orrery::jobs {
 class Attempt {
  public:
   enum class Phase { kRunning, kHolding, kHeld, kDropping, kOver };
+  struct Stall {
+    pool::Supervisor* device = nullptr;
+    absl::Duration length;
+  };
 
   // Sends `start` to each device, the leader first. Only a team needs an exchange.
   Attempt(const std::vector<pool::Supervisor*>& devices, protocol::Start start,
@@ -50,14 +54,16 @@ class Attempt {
 
   // The running time since the last call, which is also booked to the devices.
   absl::Duration TakeRunTime(absl::Time now);
-  // How long it has owed progress or an answer, with no member ticking. Call it often.
-  absl::Duration Stall(absl::Time now);
+  // The member that has gone longest without a tick while it owes progress or an answer, if any. A
+  // member that waits for another ticks, so only the one at fault stalls. Call it often.
+  Stall LongestStall(absl::Time now);
 
  private:
   struct Member {
     pool::Supervisor* device;
     bool held = false;
     bool gone = false;
+    pool::Watchdog watchdog;
   };
 
   void Enter(Phase phase, const protocol::Command& command);
@@ -70,7 +76,6 @@ class Attempt {
   bool occupying_ = false;
   bool checkpointed_ = false;
   absl::Time counted_until_;
-  pool::Watchdog watchdog_;
 };
 
 }  // namespace orrery::jobs

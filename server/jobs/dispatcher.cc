@@ -10,6 +10,7 @@
 #include "server/jobs/life_cycle.h"
 #include "server/jobs/loop.h"
 #include "server/jobs/output.h"
+#include "server/jobs/updates.h"
 
 namespace orrery::jobs {
 

@@ -13,7 +13,6 @@
 #include "server/jobs/disk_guard.h"
 #include "server/jobs/ledger.h"
 #include "server/jobs/options.h"
-#include "server/jobs/updates.h"
 #include "server/pool/pool.h"
 #include "server/scheduler/scheduler.h"
 
@@ -78,7 +77,6 @@ class Dispatcher final : private pool::Supervisor::Listener {
     Record record;
     Attempt attempt;
     int64_t first_step = 0;
-    Pace pace;
     Eviction eviction = Eviction::kNone;
     bool yielding = false;
     bool deleted = false;

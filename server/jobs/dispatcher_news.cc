@@ -4,6 +4,7 @@
 #include "server/jobs/dispatcher.h"
 #include "server/jobs/life_cycle.h"
 #include "server/jobs/output.h"
+#include "server/jobs/updates.h"
 
 namespace orrery::jobs {
 namespace {
@@ -39,7 +40,6 @@ void Dispatcher::OnUpdate(pool::Supervisor& device, protocol::JobUpdate& update)
       return;
     }
     ApplyUpdate(run->record, update);
-    if (update.has_progress()) run->pace.Estimate(*run->record.mutable_job());
     ledger_.Publish(update);
     if (update.has_plan() || !update.frames().empty() || update.has_checkpoint() ||
         update.has_held()) {
@@ -104,19 +104,12 @@ void Dispatcher::OnLost(pool::Supervisor& device, const std::string& failure) {
 }
 
 absl::Duration Dispatcher::CheckForHang(Run& run) {
-  const absl::Duration stall = run.attempt.Stall(now_);
-  const absl::Duration limit = options_.pool.HangLimit();
-  if (stall <= limit) return stall;
-  const std::string how = absl::StrCat("hung: no progress in ", absl::FormatDuration(limit));
-  const std::vector<pool::Supervisor*> devices = run.attempt.devices();
-  if (devices.size() > 1 && IsLive(run.attempt, run.record)) {
-    // One hung member stalls them all. It is the one that will not answer.
-    ChargeRetry(run, absl::StatusCode::kInternal, absl::StrCat("one of its workers ", how));
-    run.attempt.Drop();
-  } else {
-    for (pool::Supervisor* device : devices) device->Fail(metrics::RestartCause::kHang, how);
+  const Attempt::Stall stall = run.attempt.LongestStall(now_);
+  if (const absl::Duration limit = options_.pool.HangLimit(); stall.length > limit) {
+    stall.device->Fail(metrics::RestartCause::kHang,
+                       absl::StrCat("hung: no progress in ", absl::FormatDuration(limit)));
   }
-  return stall;
+  return stall.length;
 }
 
 void Dispatcher::ChargeRetry(Run& run, absl::StatusCode code, const std::string& failure) {

@@ -105,18 +105,4 @@ void ApplyUpdate(Record& record, const protocol::JobUpdate& update) {
   }
 }
 
-void Pace::Estimate(v1::Job& job) {
-  v1::Progress& progress = *job.mutable_progress();
-  if (!started_) {
-    started_ = true;
-    first_fraction_ = progress.fraction();
-    first_seconds_ = job.run_seconds();
-  }
-  const double done = progress.fraction() - first_fraction_;
-  if (done > 0 && !progress.has_remaining_seconds()) {
-    progress.set_remaining_seconds((job.run_seconds() - first_seconds_) *
-                                   std::max(1 - progress.fraction(), 0.0) / done);
-  }
-}
-
 }  // namespace orrery::jobs

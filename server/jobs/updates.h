@@ -18,19 +18,6 @@ absl::Status CheckUpdate(const Record& record, const protocol::JobUpdate& update
 // All of a checked update but its outcome.
 void ApplyUpdate(Record& record, const protocol::JobUpdate& update);
 
-// Estimates the running time that a job still needs from its pace in one attempt.
-class Pace {
- public:
-  // Call it with each new progress. The first one only marks the start, which leaves out the time
-  // spent loading.
-  void Estimate(v1::Job& job);
-
- private:
-  bool started_ = false;
-  double first_fraction_ = 0;
-  double first_seconds_ = 0;
-};
-
 }  // namespace orrery::jobs
 
 #endif  // ORRERY_SERVER_JOBS_UPDATES_H_

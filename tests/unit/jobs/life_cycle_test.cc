@@ -198,19 +198,6 @@ TEST(UpdatesTest, GarbageIsNeverApplied) {
   }
 }
 
-TEST(UpdatesTest, TimeLeftFollowsThePaceOfThisAttempt) {
-  v1::Job job;
-  Pace pace;
-  job.set_run_seconds(1000);
-  job.mutable_progress()->set_fraction(0.25);
-  pace.Estimate(job);
-  EXPECT_FALSE(job.progress().has_remaining_seconds());
-  job.set_run_seconds(1010);
-  job.mutable_progress()->set_fraction(0.5);
-  pace.Estimate(job);
-  EXPECT_DOUBLE_EQ(job.progress().remaining_seconds(), 20);
-}
-
 class AdmissionTest : public ::testing::Test {
  protected:
   std::string Refusal() {
