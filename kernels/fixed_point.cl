@@ -37,10 +37,9 @@ INLINE real4 quanta_per_unit(real reach) {
 
 INLINE void add_quanta(Accumulators to, int component, int i, real quanta) {
   const size_t at = (size_t)component * to.count + i;
-  const real whole = rint(quanta);
-  atom_add(to.high + at, (long)whole);
+  atom_add(to.high + at, (long)rint(quanta));
 #if REAL_BITS == 64
-  atom_add(to.low + at, (long)rint((quanta - whole) * LOW_PARTS));
+  atom_add(to.low + at, (long)rint((quanta - rint(quanta)) * LOW_PARTS));
 #endif
 }
 

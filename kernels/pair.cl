@@ -24,21 +24,23 @@ typedef struct {
 // Past the last body there are massless ones, far away.
 INLINE Body load_body(global const double* position, global const double* mass, int i, int count,
                       Units units) {
-  Body body = {(real4)(0x1p30f, 0, 0, 0), (real4)(0, 0, 0, MAX_REACH)};
-  if (i >= count) return body;
-  const double3 given = vload3(i, position);
+  // Without a branch, so that several bodies' loads can be under way at once.
+  const double3 given = vload3(min(i, count - 1), position);
+  const double given_mass = mass[min(i, count - 1)];
   const double3 centre = (double3)(units.centre[0], units.centre[1], units.centre[2]);
   const double3 centred = (given - centre) * units.per_length;
   const float3 rounded = convert_float3(centred);
   const float distance = fmax(fabs(rounded.x), fmax(fabs(rounded.y), fabs(rounded.z)));
+  Body body;
   body.low.w = as_float(as_int(fmin(fmax(distance, 1.0f), MAX_REACH)) & 0x7f800000);
-  body.high.w = mass[i] * units.per_mass;
+  body.high.w = given_mass * units.per_mass;
 #if REAL_BITS == 32
   body.high.xyz = rounded;
   body.low.xyz = convert_float3(centred - convert_double3(rounded));
 #else
   body.high.xyz = given * units.per_length;  // Not centred: that would round.
 #endif
+  body.high = i < count ? body.high : (real4)(0x1p30f, 0, 0, 0);
   return body;
 }
 
@@ -77,6 +79,9 @@ INLINE void add_pull(Sums* sums, realv weight, realv dx, realv dy, realv dz, rea
   if (POTENTIAL) sums->potential = fma(weight, lever, sums->potential);
 }
 
+// A source's sums are over the same d as its targets', which points the other way for it.
+INLINE real4 reversed(real4 sum) { return (real4)(-sum.xyz, sum.w); }
+
 // Adds the pulls between a source and those targets whose element of `rank` is negative. A pair
 // that is too close for the precision makes both sums NaN.
 INLINE void interact(const Targets* targets, realv rank, Body source, real softening2,
@@ -96,7 +101,7 @@ INLINE void interact(const Targets* targets, realv rank, Body source, real softe
 #endif
   cube = rank < (realv)0 ? cube : (realv)0;
   add_pull(on_targets, source.high.w * cube, dx, dy, dz, r2);
-  add_pull(on_source, -(targets->mass * cube), dx, dy, dz, -r2);
+  add_pull(on_source, targets->mass * cube, dx, dy, dz, r2);
 }
 
 #endif

@@ -2,54 +2,50 @@
 //
 // A work-group of 32 lanes keeps a tile of targets in registers, TARGETS a lane, and sweeps blocks
 // of 32 sources from the tile's own start onwards. In each of 32 turns a lane meets one source,
-// and hands that source's running sum to its neighbour.
+// and hands that source's running sums to its neighbour.
 //
-// In float32 a block is first tried the quick way, with one float a coordinate. That is too coarse
-// for a pair closer than about 1/50 of its reach, and finding such a pair costs no instruction:
-// separations are zoomed so that 1 / r^3 overflows just there. A block that overflows is done
-// again the careful way, with two floats a coordinate.
+// A block is first done the quick way. In float32 that uses one float a coordinate, which is too
+// coarse for a pair that is close compared with its reach. A block with such a pair is done again
+// the careful way, with two floats a coordinate; so are the blocks of the tile itself.
 //
 // Defines: TARGETS, UNROLL (turns).
 #include "fixed_point.cl"
 
 #define TILE (LANES * TARGETS)
-#define PRAGMA(text) _Pragma(#text)
-#define UNROLL_BY(count) PRAGMA(unroll count)
+#define FOR_TARGETS(t) PRAGMA(unroll) for (int t = 0; t < TARGETS; ++t)
 
-// (2^-37 r / reach)^-3 passes 2^128 at r = reach / 51.
-#define ZOOM 0x1p-37f
-// Where blocks keep overflowing, as in a clump far from the centre, this many skip the quick way.
-#define CAREFUL_RUN 8
+// At this share of the reach, rounded positions put about 4e-6 on a pair's force.
+#define CLOSE (1.0f / 48)
+// Where block after block has a close pair, as in a clump far from the centre, only two in this
+// many try the quick way.
+#define CAREFUL_RUN 16
 
-// A target for the quick way. In float32 it is zoomed by `zoom`, and its mass is divided by the
-// square of its reach, so that sums on a source are all in one unit.
-typedef struct {
-  real x, y, z, mass, softening2, zoom, reach;
-} QuickTarget;
+// The quick way sums forces, not accelerations: both bodies then use one product, which saves
+// register reads, and those are what limits the loop. Masses are boosted to keep the product in
+// range, and a massless body is given a mass far below the fixed-point quantum.
+#define BOOST 0x1p54f
+#if REAL_BITS == 32
+#define LEAST_MASS 0x1p-76f
+#else
+#define LEAST_MASS 0x1p-200
+#endif
 
 // The sources lie twice over, so that lane l finds turn t's at [l + t].
 typedef struct {
   real4 high[2 * LANES];
   real4 low[REAL_BITS == 32 ? 2 * LANES : 1];
-  real4 on_target[TARGETS][LANES];
-  float reach[TARGETS][LANES];
+  real4 on_target[TARGETS][LANES];  // As of the last block that was accepted.
   real relay[LANES];
 } Shared;
 
-// Of a power of two: exact, which a float32 division need not be.
-INLINE float reciprocal(float power) { return as_float(0x7f000000 - as_int(power)); }
+INLINE real4 boosted(Body body) {
+  return (real4)(body.high.xyz, fmax(body.high.w, LEAST_MASS) * BOOST);
+}
 
-INLINE QuickTarget quick_target(Body body, real softening2) {
-  const real reach = REAL_BITS == 32 ? body.low.w : 1, near = reciprocal(reach);
-  const real zoom = REAL_BITS == 32 ? ZOOM * near : 1;
-  const QuickTarget target = {body.high.x * zoom,
-                              body.high.y * zoom,
-                              body.high.z * zoom,
-                              body.high.w * near * near,
-                              softening2 * zoom * zoom,
-                              zoom,
-                              reach};
-  return target;
+INLINE void share_sources(real4 source, local real4* to) {
+  barrier(CLK_LOCAL_MEM_FENCE);
+  to[get_local_id(0)] = to[get_local_id(0) + LANES] = source;
+  barrier(CLK_LOCAL_MEM_FENCE);
 }
 
 INLINE void hand_on(Sums* sums, local Shared* shared) {
@@ -59,53 +55,44 @@ INLINE void hand_on(Sums* sums, local Shared* shared) {
   if (POTENTIAL) sums->potential = from_next_lane(sums->potential, shared->relay);
 }
 
-INLINE real4 unzoom(Sums sums, real zoom) {
-  return total(sums) * (real4)(zoom * zoom, zoom * zoom, zoom * zoom, zoom);
-}
-
-// Returns false, having added nothing, if the block needs the careful way.
-INLINE bool quick_block(const QuickTarget* targets, local Shared* shared, real4* on_own_source) {
-  const int lane = get_local_id(0);
-  Sums on_target[TARGETS];
-#pragma unroll
-  for (int t = 0; t < TARGETS; ++t) on_target[t] = no_sums();
+// Adds the block's forces to `on_target`, and gives the pull on this lane's own source. Returns
+// false if the block needs the careful way.
+INLINE bool quick_block(const real4* targets, Body own, real softening2, local Shared* shared,
+                        Sums* on_target, real4* on_own) {
+  share_sources(boosted(own), shared->high);
   Sums on_source = no_sums();
-
-  UNROLL_BY(UNROLL)
+  float nearest2 = MAXFLOAT;
+  UNROLL_TURNS(UNROLL)
   for (int turn = 0; turn < LANES; ++turn) {
-    const real4 source = shared->high[lane + turn];
-#pragma unroll
-    for (int t = 0; t < TARGETS; ++t) {
-      const QuickTarget target = targets[t];
-      const real dx = fma(source.x, target.zoom, -target.x);
-      const real dy = fma(source.y, target.zoom, -target.y);
-      const real dz = fma(source.z, target.zoom, -target.z);
-      const real r2 = length2(dx, dy, dz, target.softening2);
-      const real cube = inverse_cube(r2);
-      add_pull(&on_target[t], source.w * cube, dx, dy, dz, r2);
-      add_pull(&on_source, -(target.mass * cube), dx, dy, dz, -r2 * target.reach);
+    const real4 source = shared->high[get_local_id(0) + turn];
+    FOR_TARGETS(t) {
+      const real dx = source.x - targets[t].x;
+      const real dy = source.y - targets[t].y;
+      const real dz = source.z - targets[t].z;
+      const real r2 = length2(dx, dy, dz, softening2);
+      const real weight = inverse_cube(r2) * targets[t].w * source.w;
+      add_pull(&on_target[t], weight, dx, dy, dz, r2);
+      add_pull(&on_source, weight, dx, dy, dz, r2);
+      // As integers, which order alike: some GPUs then take the least of three at once.
+      if (REAL_BITS == 32) nearest2 = as_float(min(as_int(nearest2), as_int((float)r2)));
     }
+    if (REAL_BITS == 32) nearest2 = from_next_lane(nearest2, shared->relay);
     hand_on(&on_source, shared);
   }
-
-  if (REAL_BITS == 32 && in_any_lane(!isfinite(on_source.x), shared->relay)) return false;
-#pragma unroll
-  for (int t = 0; t < TARGETS; ++t) {
-    shared->on_target[t][lane] += unzoom(on_target[t], targets[t].zoom);
-  }
-  *on_own_source = unzoom(on_source, REAL_BITS == 32 ? ZOOM : 1);
-  return true;
+  *on_own = total(on_source) * (1 / (boosted(own).w * BOOST));
+  const float close = (float)own.low.w * CLOSE;
+  return REAL_BITS == 64 || !in_any_lane(nearest2 < close * close, shared->relay);
 }
 
 // Pairs 32 targets, of which this lane's is body i, with those sources of the block that come
 // after them. Returns the pull on this lane's target.
-INLINE real4 careful_block(Body body, int i, int first_source, int count, real softening2,
-                           local Shared* shared, Sums* on_source) {
+INLINE real4 careful_targets(Body body, int i, int first_source, int count, real softening2,
+                             local Shared* shared, Sums* on_source) {
   const int lane = get_local_id(0);
   const Targets target = {body.high.x, body.high.y, body.high.z, body.high.w,
                           body.low.x,  body.low.y,  body.low.z,  too_close2(body)};
   Sums on_target = no_sums();
-  UNROLL_BY(UNROLL)
+  UNROLL_TURNS(4)
   for (int turn = 0; turn < LANES; ++turn) {
     const Body source = {shared->high[lane + turn],
                          REAL_BITS == 32 ? shared->low[lane + turn] : (real4)0};
@@ -114,6 +101,25 @@ INLINE real4 careful_block(Body body, int i, int first_source, int count, real s
     hand_on(on_source, shared);
   }
   return total(on_target);
+}
+
+// Adds the block's forces to the shared sums, and returns the pull on this lane's own source.
+INLINE real4 careful_block(global const double* position, global const double* mass, int tile,
+                           int first_source, int count, Units units, local Shared* shared) {
+  const int lane = get_local_id(0);
+  const Body own = load_body(position, mass, first_source + lane, count, units);
+  share_sources(own.high, shared->high);
+  if (REAL_BITS == 32) share_sources(own.low, shared->low);
+  Sums on_source = no_sums();
+#pragma unroll 1
+  for (int t = 0; t < min(TARGETS, (first_source - tile) / LANES + 1); ++t) {
+    const int i = tile + t * LANES + lane;
+    const Body body = load_body(position, mass, i, count, units);
+    shared->on_target[t][lane] +=
+        careful_targets(body, i, first_source, count, softening2(units), shared, &on_source) *
+        (boosted(body).w * BOOST);
+  }
+  return total(on_source);
 }
 
 // Work-group (g, r) takes tile first_tile + r. The tile's sources are dealt out, block by block,
@@ -128,46 +134,37 @@ kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void sweep(SWEEP_PARAM
   const int groups = (count - tile + span - 1) / span;
   if (group >= groups) return;
   const Accumulators sums = {high, low, overflowed, count, limit};
-  const real softening2 = units.softening2;
 
-  QuickTarget targets[TARGETS];
-#pragma unroll
-  for (int t = 0; t < TARGETS; ++t) {
-    const Body body = load_body(position, mass, tile + t * LANES + lane, count, units);
-    targets[t] = quick_target(body, softening2);
+  real4 targets[TARGETS];
+  Sums on_target[TARGETS];
+  FOR_TARGETS(t) {
+    targets[t] = boosted(load_body(position, mass, tile + t * LANES + lane, count, units));
+    on_target[t] = no_sums();
     shared.on_target[t][lane] = 0;
-    shared.reach[t][lane] = body.low.w;
   }
 
-  int overflows = 0;  // In a row.
+  int careful_blocks = 0;  // In a row.
   for (int first = tile + group * LANES; first < count; first += groups * LANES) {
-    const Body source = load_body(position, mass, first + lane, count, units);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    shared.high[lane] = shared.high[lane + LANES] = source.high;
-    if (REAL_BITS == 32) shared.low[lane] = shared.low[lane + LANES] = source.low;
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    real4 on_source;
-    const bool in_tile = first < tile + TILE;
-    if (!in_tile && overflows % CAREFUL_RUN < 2 && quick_block(targets, &shared, &on_source)) {
-      overflows = 0;
+    const Body own = load_body(position, mass, first + lane, count, units);
+    real4 on_own;
+    if (first >= tile + TILE && careful_blocks % CAREFUL_RUN < 2 &&
+        quick_block(targets, own, softening2(units), &shared, on_target, &on_own)) {
+      careful_blocks = 0;
+      FOR_TARGETS(t) shared.on_target[t][lane] = total(on_target[t]);
     } else {
-      if (!in_tile) ++overflows;
-      Sums careful = no_sums();
-#pragma unroll 1
-      for (int t = 0; t < min(TARGETS, (first - tile) / LANES + 1); ++t) {
-        const int i = tile + t * LANES + lane;
-        shared.on_target[t][lane] += careful_block(load_body(position, mass, i, count, units), i,
-                                                   first, count, softening2, &shared, &careful);
+      careful_blocks += first >= tile + TILE;
+      on_own = careful_block(position, mass, tile, first, count, units, &shared);
+      FOR_TARGETS(t) {
+        const real4 sum = shared.on_target[t][lane];
+        on_target[t] = (Sums){sum.x, sum.y, sum.z, sum.w};
       }
-      on_source = total(careful);
     }
-    deposit(sums, first + lane, source.low.w, on_source);
+    deposit(sums, first + lane, own.low.w, reversed(on_own));
   }
 
-#pragma unroll
-  for (int t = 0; t < TARGETS; ++t) {
+  FOR_TARGETS(t) {
     const int i = tile + t * LANES + lane;
-    deposit(sums, i, shared.reach[t][lane], shared.on_target[t][lane]);
+    deposit(sums, i, load_body(position, mass, i, count, units).low.w,
+            total(on_target[t]) * (1 / (targets[t].w * BOOST)));
   }
 }

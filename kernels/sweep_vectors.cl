@@ -51,7 +51,6 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void sweep(SWEEP_PARAMETER
   if (begin >= count) return;
   const int end = min(count, begin + span);
   const Accumulators sums = {high, low, overflowed, count, limit};
-  const real softening2 = units.softening2;
 
   Targets targets[VECTORS];
   Sums on_targets[VECTORS];
@@ -75,16 +74,18 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void sweep(SWEEP_PARAMETER
     for (int v = 0; v < whole; ++v) {
 #pragma unroll
       for (int s = 0; s < SOURCES; ++s) {
-        interact(&targets[v], (realv)-1, sources[s], softening2, &on_targets[v], &on_sources[s]);
+        interact(&targets[v], (realv)-1, sources[s], softening2(units), &on_targets[v],
+                 &on_sources[s]);
       }
     }
 #pragma unroll
     for (int s = 0; s < SOURCES; ++s) {
       if (whole < VECTORS && first + s < count) {
         const realv rank = LOAD_VECTOR(kCounting) - (real)((first + s) % WIDTH);
-        interact(&targets[whole], rank, sources[s], softening2, &on_targets[whole], &on_sources[s]);
+        interact(&targets[whole], rank, sources[s], softening2(units), &on_targets[whole],
+                 &on_sources[s]);
       }
-      deposit(sums, first + s, sources[s].low.w, total(on_sources[s]));
+      deposit(sums, first + s, sources[s].low.w, reversed(total(on_sources[s])));
     }
   }
 

@@ -48,6 +48,13 @@ INLINE realv inverse_cube(realv r2) {
 // `relay` is scratch space of LANES elements.
 #define LANES 32
 
+// For a loop that calls them. With barriers in it, unrolling gains nothing and is slow to compile.
+#if NVIDIA_PTX
+#define UNROLL_TURNS(count) PRAGMA(unroll count)
+#else
+#define UNROLL_TURNS(count) PRAGMA(unroll 1)
+#endif
+
 // Returns the value of the next lane, around the ring.
 INLINE real from_next_lane(real value, local real* relay) {
   const int next = (get_local_id(0) + 1) % LANES;

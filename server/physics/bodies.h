@@ -40,9 +40,16 @@ struct Motion {
   std::vector<Vector> velocity;
 };
 
+struct BodiesView {
+  const std::vector<double>& mass;
+  const Motion& motion;
+};
+
 struct Bodies {
   std::vector<double> mass;
   Motion motion;
+
+  BodiesView view() const { return {mass, motion}; }
 };
 
 }  // namespace orrery::physics

@@ -7,7 +7,7 @@
 
 namespace orrery::physics {
 
-absl::Status CheckInitialField(const Bodies& bodies, std::span<const int64_t> ids,
+absl::Status CheckInitialField(BodiesView bodies, std::span<const int64_t> ids,
                                std::span<const Field> field) {
   const auto bad = std::ranges::find_if(field, [](const Field& at) {
     return !IsFinite(at.acceleration) || !std::isfinite(at.potential);

@@ -12,7 +12,7 @@ namespace orrery::physics {
 
 // OK if the whole field is finite. Otherwise INVALID_ARGUMENT, naming the first body at fault and
 // any that lies at the same place. `ids` may be empty.
-absl::Status CheckInitialField(const Bodies& bodies, std::span<const int64_t> ids,
+absl::Status CheckInitialField(BodiesView bodies, std::span<const int64_t> ids,
                                std::span<const Field> field);
 
 }  // namespace orrery::physics

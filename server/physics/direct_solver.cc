@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 namespace orrery::physics {
@@ -17,6 +18,14 @@ constexpr double kRepairCost = 4;
 constexpr int kBlindRepairLaunches = 4;
 
 int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+// Partial sums are the overflow flags, the high integers and, in double, the low ones. Flags add up
+// as words too, as long as fewer than 256 devices raise one.
+std::vector<size_t> PartBytes(size_t count, Precision precision) {
+  std::vector<size_t> bytes(precision == Precision::kDouble ? 3 : 2, 4 * count * sizeof(int64_t));
+  bytes[0] = DivideUp(count, 8) * 8;
+  return bytes;
+}
 
 // The work is a triangle: each body is paired with those after it.
 class DirectSolver : public DivisibleSolver {
@@ -36,12 +45,9 @@ class DirectSolver : public DivisibleSolver {
     ASSIGN_OR_RETURN(add_words_, programs.MakeKernel({"words.cl"}, "add_words"));
 
     const size_t count = state_.count;
-    const size_t limb_bytes = 4 * count * sizeof(int64_t);
-    // Flags add up as words too, as long as fewer than 256 devices raise one.
-    parts_ = {{.bytes = static_cast<size_t>(DivideUp(count, 8) * 8)}, {.bytes = limb_bytes}};
-    if (precision_ == Precision::kDouble) parts_.push_back({.bytes = limb_bytes});
-    for (Part& part : parts_) {
-      ASSIGN_OR_RETURN(part.buffer, state_.device.pool().Acquire(part.bytes));
+    for (const size_t bytes : PartBytes(count, precision_)) {
+      ASSIGN_OR_RETURN(Buffer buffer, state_.device.pool().Acquire(bytes));
+      parts_.push_back({std::move(buffer), bytes});
     }
     ASSIGN_OR_RETURN(repairs_, state_.device.pool().Acquire((2 + count) * sizeof(cl_int)));
     return absl::OkStatus();
@@ -81,12 +87,6 @@ class DirectSolver : public DivisibleSolver {
   }
 
   double Snap(double place) const override { return 1 - WorkFrom(BodyAt(place)) / WorkFrom(0); }
-
-  size_t SumBytes() const override {
-    size_t bytes = 0;
-    for (const Part& part : parts_) bytes += part.bytes;
-    return bytes;
-  }
 
   absl::Status TakeSums(std::span<std::byte> sums) override {
     for (const Part& part : parts_) {
@@ -132,8 +132,9 @@ class DirectSolver : public DivisibleSolver {
         .defines = {{"REAL_BITS", mixed ? 32 : 64}, {"POTENTIAL", with_potential}}};
     if (tuning_.lanes) {
       key.file = "sweep_lanes.cl";
-      key.defines.insert(
-          {{"WIDTH", 1}, {"TARGETS", tuning_.tile / 32}, {"UNROLL", tuning_.unroll}});
+      // The potential makes a turn longer, and the loop must fit the instruction cache.
+      const int unroll = std::max(1, tuning_.unroll / (with_potential ? 2 : 1));
+      key.defines.insert({{"WIDTH", 1}, {"TARGETS", tuning_.tile / 32}, {"UNROLL", unroll}});
       key.register_limit = with_potential ? 0 : tuning_.register_limit;
     } else {
       key.file = "sweep_vectors.cl";
@@ -201,12 +202,17 @@ class DirectSolver : public DivisibleSolver {
   std::array<cl::Kernel, 2> finish_;
   cl::Kernel repair_;
   cl::Kernel add_words_;
-  std::vector<Part> parts_;  // The overflow flags, the high integers and, in double, the low ones.
+  std::vector<Part> parts_;
   Buffer repairs_;
   int turn_ = 0;  // See repair_list.cl.
 };
 
 }  // namespace
+
+size_t DirectSumBytes(size_t count, Precision precision) {
+  const std::vector<size_t> bytes = PartBytes(count, precision);
+  return std::reduce(bytes.begin(), bytes.end());
+}
 
 absl::StatusOr<std::unique_ptr<DivisibleSolver>> MakeDirectSolver(State& state, Precision precision,
                                                                   const Tuning& tuning) {

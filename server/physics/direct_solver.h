@@ -11,6 +11,9 @@
 
 namespace orrery::physics {
 
+// The size of the partial sums that TakeSums and AddSums move.
+size_t DirectSumBytes(size_t count, Precision precision);
+
 // The solver keeps a reference to `state`.
 absl::StatusOr<std::unique_ptr<DivisibleSolver>> MakeDirectSolver(State& state, Precision precision,
                                                                   const Tuning& tuning);

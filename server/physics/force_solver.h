@@ -41,7 +41,6 @@ class DivisibleSolver : public ForceSolver {
   // The nearest place at which the work can really be cut.
   virtual double Snap(double place) const = 0;
 
-  virtual size_t SumBytes() const = 0;
   // Moves the partial sums to the host, leaving zeros.
   virtual absl::Status TakeSums(std::span<std::byte> sums) = 0;
   virtual absl::Status AddSums(std::span<const std::byte> sums) = 0;

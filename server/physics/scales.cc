@@ -28,7 +28,7 @@ double PowerOfTwoBelow(double value) {
 
 }  // namespace
 
-Scales MeasureScales(const Bodies& bodies, double softening) {
+Scales MeasureScales(BodiesView bodies, double softening) {
   const std::vector<Vector>& positions = bodies.motion.position;
   Scales scales;
   for (int axis = 0; axis < 3; ++axis) {
@@ -65,7 +65,8 @@ KernelUnits UnitsAt(double time, const Scales& scales, const Gravity& gravity) {
                        .per_mass = 1 / scales.mass,
                        .softening2 = softening * softening,
                        .acceleration = potential / scales.length,
-                       .potential = -potential};
+                       .potential = -potential,
+                       .softening2_float = {static_cast<float>(softening * softening)}};
   // On a grid, so that the last bit of `time` does not reach the forces.
   const double grid = scales.length / 8;
   for (double& coordinate : units.centre) coordinate -= std::remainder(coordinate, grid);

@@ -20,7 +20,7 @@ struct Scales {
 };
 
 // By medians, so that a few far bodies change nothing.
-Scales MeasureScales(const Bodies& bodies, double softening);
+Scales MeasureScales(BodiesView bodies, double softening);
 
 // Units of kernels/units.cl, member for member.
 struct KernelUnits {
@@ -30,6 +30,7 @@ struct KernelUnits {
   double softening2;
   double acceleration;
   double potential;
+  std::array<float, 2> softening2_float;
 };
 
 KernelUnits UnitsAt(double time, const Scales& scales, const Gravity& gravity);

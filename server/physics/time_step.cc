@@ -22,7 +22,7 @@ constexpr size_t kPairBudget = 1 << 23;
 constexpr double kFewestSteps = 10;
 
 // The body with the strongest tide on body i.
-size_t Partner(const Bodies& bodies, size_t i, double softening) {
+size_t Partner(BodiesView bodies, size_t i, double softening) {
   size_t partner = i;
   double strongest = 0;
   for (size_t j = 0; j < bodies.mass.size(); ++j) {
@@ -40,7 +40,7 @@ size_t Partner(const Bodies& bodies, size_t i, double softening) {
 // The step for the pericentre of body i's Kepler orbit about its partner. An unresolved passage
 // spoils the pair's energy by (step / passage time)^2, so a pair that is a small part of the
 // body's potential can take longer steps.
-double PairStep(const Bodies& bodies, size_t i, double potential, const Gravity& gravity) {
+double PairStep(BodiesView bodies, size_t i, double potential, const Gravity& gravity) {
   const size_t j = Partner(bodies, i, gravity.softening);
   if (j == i) return kNoLimit;
   const Vector d = bodies.motion.position[j] - bodies.motion.position[i];
@@ -76,7 +76,7 @@ double RoundDown(double step) {
 
 }  // namespace
 
-double ChooseTimeStep(const Bodies& bodies, std::span<const Field> field, const Gravity& gravity,
+double ChooseTimeStep(BodiesView bodies, std::span<const Field> field, const Gravity& gravity,
                       std::optional<double> virial_ratio, double duration) {
   // Each body's time to fall in its own field.
   const auto fall_time = [&](size_t i) {

@@ -12,7 +12,7 @@ namespace orrery::physics {
 
 // A step of 1, 2 or 5 times a power of ten that resolves each body's fall in the mean field, and
 // the closest approach of the tightest pairs. It cannot foresee later encounters.
-double ChooseTimeStep(const Bodies& bodies, std::span<const Field> field, const Gravity& gravity,
+double ChooseTimeStep(BodiesView bodies, std::span<const Field> field, const Gravity& gravity,
                       std::optional<double> virial_ratio, double duration);
 
 }  // namespace orrery::physics

@@ -1,0 +1,36 @@
+#include "server/worker/follower.h"
+
+#include "server/physics/direct_solver.h"
+
+namespace orrery::worker {
+
+absl::Status Follow(const protocol::Start& start, Workshop& workshop, Control& control,
+                    Exchange& exchange) {
+  const v1::Physics& asked = start.spec().physics();
+  const int rank = start.team().rank();
+  opencl::Device& device = workshop.device;
+  // Waiting for a leader is no hang, and Obey says so.
+  const auto obey = [&] { return control.Obey(); };
+  ASSIGN_OR_RETURN(Exchange::Task task, exchange.AwaitTask(rank, obey));
+
+  physics::Throttle throttle(device.queues(), workshop.Speed(asked), obey);
+  ASSIGN_OR_RETURN(const std::unique_ptr<physics::State> state,
+                   physics::State::Create(device, throttle, exchange.masses(), exchange.scales(),
+                                          GravityOf(asked)));
+  const physics::Tuning tuning =
+      physics::DefaultTuning(device.info().is_cpu, PrecisionOf(asked), state->count);
+  ASSIGN_OR_RETURN(const std::unique_ptr<physics::DivisibleSolver> solver,
+                   physics::MakeDirectSolver(*state, PrecisionOf(asked), tuning));
+  while (true) {
+    const double before = throttle.interactions();
+    RETURN_IF_ERROR(device.transfer().Upload(exchange.positions(), state->position));
+    RETURN_IF_ERROR(solver->Accumulate(task.evaluation, task.begin, task.end));
+    RETURN_IF_ERROR(solver->TakeSums(exchange.sums(rank)));
+    exchange.Complete(rank);
+    workshop.link.counters().interactions += throttle.interactions() - before;
+    RETURN_IF_ERROR(obey());
+    ASSIGN_OR_RETURN(task, exchange.AwaitTask(rank, obey));
+  }
+}
+
+}  // namespace orrery::worker

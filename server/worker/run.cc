@@ -1,0 +1,236 @@
+#include "server/worker/run.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "server/physics/coincidence.h"
+#include "server/physics/direct_solver.h"
+#include "server/physics/plummer.h"
+#include "server/physics/time_step.h"
+
+namespace orrery::worker {
+namespace {
+
+constexpr double kProgressSeconds = 0.1;
+constexpr double kFiniteCheckSeconds = 1;
+// Beyond this a step is lost in the rounding of the time.
+constexpr double kMaxChosenSteps = 1e12;
+// A few bodies keep one compute unit waiting on its own results, far below the device's speed.
+constexpr double kFewBodySpeed = 1e7;
+
+}  // namespace
+
+double Workshop::Speed(const v1::Physics& physics) const {
+  return physics.precision() == v1::PRECISION_DOUBLE ? description.double_interactions_per_second()
+                                                     : description.mixed_interactions_per_second();
+}
+
+Run::Run(protocol::Start& start, Workshop& workshop, Control& control, Exchange* exchange)
+    : start_(start),
+      workshop_(workshop),
+      control_(control),
+      exchange_(exchange),
+      count_(static_cast<int>(start.body_count())),
+      throttle_(
+          workshop.device.queues(),
+          count_ <= physics::kFewBodies ? kFewBodySpeed : workshop.Speed(start.spec().physics()),
+          [this] { return Pause(); }),
+      saved_{start.checkpoint().step(), start.checkpoint().stage()},
+      counted_step_(saved_.step) {}
+
+Run::~Run() {
+  control_.set_subject({});
+  workshop_.link.counters().host_bytes -= counted_bytes_;
+}
+
+absl::Status Run::Compute() {
+  {
+    ASSIGN_OR_RETURN(const physics::Motion motion, LoadBodies());
+    RETURN_IF_ERROR(Assemble(motion));
+    if (start_.has_plan()) timeline_ = MakeTimeline();
+    control_.set_subject({[this] { return Checkpoint(); }, [this] { NoteProgress(); }});
+    RETURN_IF_ERROR(simulation_->Load(motion, saved_, timeline_));
+    if (!start_.has_plan()) RETURN_IF_ERROR(MakePlan(motion));
+  }
+  while (start_.next_frame() <= start_.leg().first_frame() + start_.leg().frames()) {
+    RETURN_IF_ERROR(control_.AwaitFrame(start_.next_frame()));
+    RETURN_IF_ERROR(RecordFrame(start_.next_frame()));
+    start_.set_next_frame(start_.next_frame() + 1);
+    RETURN_IF_ERROR(Pause());
+  }
+  NoteProgress();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<physics::Motion> Run::LoadBodies() {
+  const auto obey = [this] { return control_.Obey(); };
+  // As an estimate, until the first note of progress.
+  counted_bytes_ = framelog::SetBytes(count_, false);
+  workshop_.link.counters().host_bytes += counted_bytes_;
+  if (!start_.has_checkpoint() && !start_.leg().has_bodies()) {
+    ASSIGN_OR_RETURN(physics::Bodies bodies,
+                     physics::MakePlummer(count_, start_.spec().model().seed(), obey));
+    identities_->mass = std::move(bodies.mass);
+    return std::move(bodies.motion);
+  }
+  const framelog::Extent& extent =
+      start_.has_checkpoint() ? start_.checkpoint().bodies() : start_.leg().bodies();
+  physics::Motion motion;
+  RETURN_IF_ERROR(ReadBodies({start_.job_dir(), extent}, count_, obey, *identities_, motion));
+  return motion;
+}
+
+absl::Status Run::Assemble(const physics::Motion& motion) {
+  const v1::Physics& asked = start_.spec().physics();
+  const bool cpu = workshop_.device.info().is_cpu;
+  const physics::Tuning own_tuning = physics::DefaultTuning(cpu, PrecisionOf(asked), count_);
+  if (start_.has_plan()) {
+    ASSIGN_OR_RETURN(choice_, ParseSolverChoice(start_.plan().solver()));
+    if (choice_.tuning.lanes != own_tuning.lanes) choice_.tuning = own_tuning;
+  } else {
+    choice_ = {physics::MeasureScales({identities_->mass, motion}, asked.softening()), own_tuning};
+  }
+  ASSIGN_OR_RETURN(state_, physics::State::Create(workshop_.device, throttle_, identities_->mass,
+                                                  choice_.scales, GravityOf(asked)));
+
+  const physics::Composition method = CompositionOf(asked);
+  std::unique_ptr<physics::Stepper> stepper;
+  if (count_ <= physics::kFewBodies) {
+    ASSIGN_OR_RETURN(stepper, physics::MakeFewBodyStepper(*state_, method));
+  } else {
+    ASSIGN_OR_RETURN(std::unique_ptr<physics::DivisibleSolver> direct,
+                     physics::MakeDirectSolver(*state_, PrecisionOf(asked), choice_.tuning));
+    std::unique_ptr<physics::ForceSolver> solver;
+    if (exchange_ == nullptr) {
+      solver = std::move(direct);
+    } else {
+      exchange_->Introduce(identities_->mass, choice_.scales);
+      auto team = std::make_unique<TeamSolver>(start_, *state_, std::move(direct), *exchange_);
+      team_ = team.get();
+      solver = std::move(team);
+    }
+    ASSIGN_OR_RETURN(stepper, physics::MakeSplitStepper(*state_, method, std::move(solver)));
+  }
+  simulation_.emplace(*state_, method, std::move(stepper));
+  return absl::OkStatus();
+}
+
+absl::Status Run::MakePlan(const physics::Motion& motion) {
+  const v1::Physics& asked = start_.spec().physics();
+  const physics::BodiesView bodies = {identities_->mass, motion};
+  ASSIGN_OR_RETURN(const std::vector<physics::Field> field, simulation_->ReadField());
+  RETURN_IF_ERROR(physics::CheckInitialField(bodies, identities_->id, field));
+  ASSIGN_OR_RETURN(const physics::Totals totals, physics::SumTotals(*state_));
+  const std::optional<double> virial_ratio = physics::VirialRatio(totals);
+
+  protocol::JobUpdate news;
+  v1::Method& method = *news.mutable_plan()->mutable_method();
+  method.set_force_method(v1::FORCE_METHOD_DIRECT);
+  if (virial_ratio && std::isfinite(*virial_ratio)) method.set_virial_ratio(*virial_ratio);
+  if (start_.spec().task() == v1::TASK_SIMULATE) {
+    method.set_time_step_chosen(!asked.has_time_step());
+    method.set_time_step(asked.has_time_step()
+                             ? asked.time_step()
+                             : physics::ChooseTimeStep(bodies, field, GravityOf(asked),
+                                                       virial_ratio, asked.end_time()));
+    if (method.time_step_chosen() && asked.end_time() > kMaxChosenSteps * method.time_step()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "these bodies need a step of ", method.time_step(), ", and over ", kMaxChosenSteps,
+          " of those to reach the end time; check the units and G, or set --softening or --dt"));
+    }
+  }
+  news.mutable_plan()->set_solver(Serialize(choice_));
+  control_.recorder().Note(news);
+  *start_.mutable_plan() = news.plan();
+  timeline_ = MakeTimeline();
+  simulation_->SetTimeline(timeline_);
+  NoteProgress();
+  return absl::OkStatus();
+}
+
+physics::Timeline Run::MakeTimeline() const {
+  if (start_.spec().task() == v1::TASK_FORCES) return {};
+  return {start_.leg().start_time(), start_.spec().physics().end_time(),
+          start_.plan().method().time_step(), start_.leg().first_step()};
+}
+
+absl::Status Run::RecordFrame(int64_t index) {
+  const physics::Timeline::Moment moment =
+      timeline_.Divide(index - start_.leg().first_frame(), start_.leg().frames());
+  Snapshot snapshot = control_.recorder().Spare();
+  snapshot.identities = identities_;
+  ASSIGN_OR_RETURN(const physics::Totals totals, simulation_->Observe(moment, snapshot.motion));
+  if (start_.spec().task() == v1::TASK_FORCES) {
+    ASSIGN_OR_RETURN(snapshot.field, simulation_->ReadField());
+  }
+  v1::Frame& frame = snapshot.frame.emplace();
+  frame.set_index(index);
+  frame.set_body_count(count_);
+  *frame.mutable_diagnostics() =
+      ToDiagnostics(totals, moment.time, timeline_.earlier_steps() + moment.step);
+  control_.recorder().Add(std::move(snapshot));
+  return absl::OkStatus();
+}
+
+absl::Status Run::Pause() {
+  const double now = control_.running_seconds();
+  const auto due = [now](double& last, double interval) {
+    return now - last >= interval && (last = now, true);
+  };
+  if (due(noted_at_, kProgressSeconds)) NoteProgress();
+  if (due(checked_at_, kFiniteCheckSeconds)) RETURN_IF_ERROR(simulation_->CheckFinite());
+  // A disk that is slower than the checkpoints makes them rarer, not the queue longer.
+  if (control_.recorder().HasRoom() && due(checkpointed_at_, start_.checkpoint_seconds())) {
+    RETURN_IF_ERROR(Checkpoint());
+  }
+  return control_.Obey();
+}
+
+absl::Status Run::Checkpoint() {
+  if (simulation_->cursor() == saved_) return absl::OkStatus();
+  Snapshot snapshot = control_.recorder().Spare();
+  snapshot.identities = identities_;
+  RETURN_IF_ERROR(simulation_->Save(snapshot.motion));
+  saved_ = simulation_->cursor();
+  checkpointed_at_ = control_.running_seconds();
+  snapshot.checkpoint.set_step(saved_.step);
+  snapshot.checkpoint.set_stage(saved_.stage);
+  control_.recorder().Add(std::move(snapshot));
+  return absl::OkStatus();
+}
+
+void Run::NoteProgress() {
+  const int64_t step = simulation_->cursor().step;
+  const int64_t bytes = control_.recorder().bytes() + 8 * std::ssize(identities_->mass) +
+                        8 * std::ssize(identities_->id) + 4 * std::ssize(identities_->type);
+  Link::Counters& counters = workshop_.link.counters();
+  counters.interactions +=
+      throttle_.interactions() - std::exchange(counted_interactions_, throttle_.interactions());
+  counters.steps += step - std::exchange(counted_step_, step);
+  counters.host_bytes += bytes - std::exchange(counted_bytes_, bytes);
+
+  // A forces job is one evaluation, and counts here as one step.
+  const bool forces = start_.spec().task() == v1::TASK_FORCES;
+  const double done =
+      forces ? (start_.has_plan() ? 1 : state_->evaluated) : simulation_->position_in_steps();
+  const auto all = static_cast<double>(std::max<int64_t>(1, timeline_.steps()));
+  const auto earlier = static_cast<double>(timeline_.earlier_steps());
+  protocol::JobUpdate news;
+  v1::Progress& progress = *news.mutable_progress();
+  progress.set_steps(timeline_.earlier_steps() + step);
+  progress.set_total_steps(timeline_.earlier_steps() + timeline_.steps());
+  progress.set_time(timeline_.Time(step));
+  progress.set_fraction((earlier + done) / (earlier + all));
+  const double now = control_.running_seconds();
+  if (!first_seen_ && done > static_cast<double>(start_.checkpoint().step())) {
+    first_seen_.emplace(now, done);
+  } else if (first_seen_ && done > first_seen_->second) {
+    const auto [since, from] = *first_seen_;
+    progress.set_remaining_seconds((all - done) * (now - since) / (done - from));
+  }
+  if (team_ != nullptr)
+    news.mutable_shares()->Assign(team_->shares().begin(), team_->shares().end());
+  control_.recorder().Note(news);
+}
+
+}  // namespace orrery::worker

@@ -1,0 +1,103 @@
+#include "server/worker/self_test.h"
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "server/physics/direct_solver.h"
+#include "server/physics/plummer.h"
+
+namespace orrery::worker {
+namespace {
+
+using physics::Vector;
+using physics::operator+;
+using physics::operator-;
+using physics::operator*;
+
+absl::Status Failed(const std::string& what) {
+  return absl::InternalError(absl::StrCat("the device failed its self-test: ", what));
+}
+
+// The error of a body's acceleration, as a share of the sum of its terms' sizes.
+double ForceError(const physics::Bodies& bodies, size_t i, const Vector& computed) {
+  Vector sum = {};
+  double sizes = 0;
+  for (size_t j = 0; j < bodies.mass.size(); ++j) {
+    if (j == i) continue;
+    const Vector d = bodies.motion.position[j] - bodies.motion.position[i];
+    const double r = physics::Length(d);
+    sum = sum + bodies.mass[j] / (r * r * r) * d;
+    sizes += bodies.mass[j] / (r * r);
+  }
+  return physics::Length(computed - sum) / sizes;
+}
+
+}  // namespace
+
+absl::Status TestMemory(opencl::Device& device) {
+  constexpr cl_ulong kWords = 1 << 14;
+  constexpr size_t kBytes = kWords * sizeof(uint64_t);
+  std::vector<uint64_t> words(kWords);
+  for (size_t i = 0; i < kWords; ++i) words[i] = (i + 1) * 0x9e3779b97f4a7c15;
+  ASSIGN_OR_RETURN(const opencl::Buffer sums, device.pool().Acquire(kBytes));
+  ASSIGN_OR_RETURN(const opencl::Buffer terms, device.pool().Acquire(kBytes));
+  RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(words), sums));
+  RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(words), terms));
+  ASSIGN_OR_RETURN(cl::Kernel add, device.programs().MakeKernel({"words.cl"}, "add_words"));
+  RETURN_IF_ERROR(device.queues().Launch(add, opencl::Grid::Over(kWords), *sums, *terms, kWords));
+  for (uint64_t& word : words) word *= 2;
+
+  std::vector<uint64_t> read(kWords);
+  RETURN_IF_ERROR(device.transfer().Download(sums, opencl::WritableBytes(read)));
+  if (read != words) return Failed("a kernel's results read back wrong");
+
+  cl::CommandQueue& queue = device.queues().compute();
+  cl_int code = CL_SUCCESS;
+  auto* mapped = static_cast<uint64_t*>(
+      queue.enqueueMapBuffer(*sums, CL_TRUE, CL_MAP_READ, 0, kBytes, nullptr, nullptr, &code));
+  RETURN_IF_ERROR(opencl::Check(code, "map a buffer"));
+  if (!std::equal(words.begin(), words.end(), mapped)) return Failed("a mapped buffer is wrong");
+  RETURN_IF_ERROR(opencl::Check(queue.enqueueUnmapMemObject(*sums, mapped), "unmap a buffer"));
+  return device.queues().Finish();
+}
+
+absl::StatusOr<double> TestForces(opencl::Device& device, physics::Precision precision) {
+  constexpr int kSampledBodies = 16;
+  constexpr int kTimings = 3;
+  const opencl::DeviceInfo& info = device.info();
+  // Enough to fill the device for some milliseconds.
+  const int count = !info.is_cpu ? 65536 : info.compute_units > 4 ? 16384 : 8192;
+  const auto go_on = [] { return absl::OkStatus(); };
+  ASSIGN_OR_RETURN(const physics::Bodies bodies, physics::MakePlummer(count, 0, go_on));
+  physics::Throttle throttle(device.queues(), info.is_cpu ? 1e10 : 1e12, go_on);
+  ASSIGN_OR_RETURN(const std::unique_ptr<physics::State> state,
+                   physics::State::Create(device, throttle, bodies.mass,
+                                          physics::MeasureScales(bodies.view(), 0), {}));
+  RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(bodies.motion.position), state->position));
+  ASSIGN_OR_RETURN(const std::unique_ptr<physics::DivisibleSolver> solver,
+                   physics::MakeDirectSolver(
+                       *state, precision, physics::DefaultTuning(info.is_cpu, precision, count)));
+
+  double quickest = std::numeric_limits<double>::infinity();
+  for (int timing = 0; timing < kTimings; ++timing) {
+    const auto start = std::chrono::steady_clock::now();
+    RETURN_IF_ERROR(solver->Evaluate({}));
+    RETURN_IF_ERROR(device.queues().Finish());
+    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+    quickest = std::min(quickest, took.count());
+  }
+
+  std::vector<physics::Field> field(count);
+  RETURN_IF_ERROR(device.transfer().Download(state->field, opencl::WritableBytes(field)));
+  const double bound = precision == physics::Precision::kMixed ? 2e-6 : 1e-13;
+  for (int i = 0; i < count; i += count / kSampledBodies + 1) {
+    const double error = ForceError(bodies, i, field[i].acceleration);
+    if (!(error < bound)) return Failed(absl::StrCat("a force is off by ", error));
+  }
+  return static_cast<double>(count) * count / quickest;
+}
+
+}  // namespace orrery::worker

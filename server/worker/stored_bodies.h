@@ -1,0 +1,39 @@
+// Bodies between the physics and the frame log.
+#ifndef ORRERY_SERVER_WORKER_STORED_BODIES_H_
+#define ORRERY_SERVER_WORKER_STORED_BODIES_H_
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/framelog/reader.h"
+#include "server/framelog/writer.h"
+#include "server/physics/bodies.h"
+
+namespace orrery::worker {
+
+// What does not change as bodies move. Ids and types are empty unless they were given.
+struct Identities {
+  std::vector<double> mass;
+  std::vector<int64_t> id;
+  std::vector<int32_t> type;
+};
+
+// Called before each chunk; its error ends the work.
+using BetweenChunks = std::function<absl::Status()>;
+
+// DATA_LOSS unless there are exactly `count` bodies.
+absl::Status ReadBodies(framelog::Reader reader, int64_t count, const BetweenChunks& between,
+                        Identities& identities, physics::Motion& motion);
+
+// Writes one set. `field` may be empty.
+absl::StatusOr<framelog::Extent> WriteBodies(const Identities& identities,
+                                             const physics::Motion& motion,
+                                             std::span<const physics::Field> field,
+                                             const BetweenChunks& between,
+                                             framelog::Writer& writer);
+
+}  // namespace orrery::worker
+
+#endif  // ORRERY_SERVER_WORKER_STORED_BODIES_H_
