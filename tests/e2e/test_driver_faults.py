@@ -1,0 +1,183 @@
+"""Real faults inside a real driver; tests/faulty_driver/faults.h has the rules."""
+
+import os
+import signal
+
+import pytest
+import rig
+from harness.bodies import cluster
+from harness.server import eventually
+from orrery.v1 import device_pb2, job_pb2, orrery_pb2
+
+MARKER = 0.00123456789
+
+
+@pytest.fixture
+def rule(tmp_path):
+    return tmp_path / "rule"
+
+
+@pytest.fixture
+def inject(rule):
+    def place(action, call, device=-1, marker=0, times="once"):
+        rule.with_suffix(".new").write_text(f"{action} {call} {device} {marker} {times}\n")
+        rule.with_suffix(".new").rename(rule)
+
+    return place
+
+
+@pytest.fixture
+def start(start_server, rule):
+    def start_faulty(*flags, env=rig.ONE_DEVICE):
+        return start_server(rig.OFTEN, *flags, env=env | {"FAULTY_DRIVER_RULE": str(rule)})
+
+    return start_faulty
+
+
+def marked_bodies():
+    bodies = cluster(100)
+    bodies["mass"][7] = MARKER
+    return bodies
+
+
+@pytest.mark.parametrize(
+    ("action", "call", "cause"),
+    [
+        ("crash", "read", "crash"),
+        ("hang", "launch", "hang"),
+        ("fail", "launch", "fault"),
+        ("corrupt", "read", "fault"),
+        ("babble", "launch", "fault"),
+    ],
+)
+def test_a_fault_in_mid_job_costs_one_retry_and_no_bit(start, inject, action, call, cause):
+    server = start(*(["--hang-timeout=4s"] if action == "hang" else []))
+    job_id = rig.submit(server)
+    rig.under_way(server, job_id)
+    worker = rig.devices(server)[0].worker_pid
+    inject(action, call)
+    assert rig.finishes_unchanged(server, job_id).retries == 1
+    assert rig.restarts(server, cause) == 1
+    assert not rig.is_alive(worker)
+
+
+@pytest.mark.parametrize(("action", "call"), [("fail", "allocate"), ("corrupt", "write")])
+def test_a_fault_while_a_job_loads(start, inject, action, call):
+    server = start()
+    inject(action, call)
+    assert rig.finishes_unchanged(server, rig.submit(server)).retries == 1
+
+
+@pytest.mark.parametrize(
+    ("action", "call"), [("crash", "map"), ("corrupt", "read"), ("corrupt", "write")]
+)
+def test_a_device_that_fails_its_self_test_is_quarantined_and_probed_again(
+    start, inject, rule, action, call
+):
+    inject(action, call, times="always")
+    server = start("--quarantine-failures=2", "--reprobe-interval=0.3s")
+    job_id = rig.submit_small(server)
+    assert "self-test" in rig.device_in(server, device_pb2.DEVICE_STATE_QUARANTINED).state_reason
+    assert "quarantined" in server.client.get(job_id).state_reason
+    eventually(lambda: server.total("orrery_healthy") == 0)
+
+    rule.unlink()
+    assert rig.succeeded(server, job_id).retries == 0
+    eventually(lambda: server.total("orrery_healthy") == 1)
+
+
+def test_a_self_test_that_hangs_is_cut_short(start, inject):
+    rig.unbroken()  # Fills the program cache, so that a sound self-test is quick.
+    inject("hang", "map")
+    server = start("--start-timeout=3s")
+    assert rig.restarts(server, "self_test") >= 1
+    rig.succeeded(server, rig.submit_small(server))
+
+
+def test_a_job_that_kills_workers_fails_and_takes_no_device(start, inject):
+    server = start("--max-retries=3", "--quarantine-failures=2")
+    inject("crash", "write", marker=MARKER, times="always")
+    job = server.client.wait(rig.submit_small(server, bodies=marked_bodies()))
+    assert (job.state, job.retries) == (job_pb2.JOB_STATE_FAILED, 3)
+    assert "4 times" in job.failure.message
+    assert "Segmentation fault" in job.failure.message
+    assert rig.succeeded(server, rig.submit_small(server)).retries == 0
+    assert "quarantined" not in server.log()
+
+
+def test_a_device_that_kills_every_job_is_quarantined_and_takes_no_job(start, inject):
+    server = start(env=rig.TWO_DEVICES)
+    stub = server.client.stub
+    stub.DrainDevice(orrery_pb2.DrainDeviceRequest(id="1"))
+    inject("crash", "write", device=0, marker=MARKER, times="always")
+    jobs = [rig.submit_small(server, bodies=marked_bodies()) for _ in range(3)]
+    rig.device_in(server, device_pb2.DEVICE_STATE_QUARANTINED)
+    stub.UndrainDevice(orrery_pb2.UndrainDeviceRequest(id="1"))
+    for job_id in jobs:
+        assert rig.succeeded(server, job_id).placements[0].device_id == rig.devices(server)[1].id
+
+
+def test_a_job_moves_to_a_twin_device_with_the_same_bits(start, inject):
+    server = start("--quarantine-failures=1", env=rig.TWO_DEVICES)
+    job_id = rig.submit(server)
+    first = rig.under_way(server, job_id).placements[0].device_id
+    inject("crash", "launch")
+    assert rig.finishes_unchanged(server, job_id).placements[0].device_id != first
+
+
+def test_a_leaking_worker_is_recycled_in_mid_job_for_free(start, inject):
+    server = start(f"--max-leak-bytes={8 << 20}", "--checkpoint-interval=1h")
+    inject("leak", "launch", times="always")
+    job = rig.finishes_unchanged(server, rig.submit(server))
+    assert rig.restarts(server, "leak") >= 1
+    assert server.total("orrery_checkpoints_total") >= 1
+    assert job.retries == 0
+
+
+def test_a_frozen_idle_worker_is_replaced(start):
+    server = start("--hang-timeout=2s")
+    os.kill(rig.devices(server)[0].worker_pid, signal.SIGSTOP)
+    eventually(lambda: rig.restarts(server, "hang") == 1)
+    rig.succeeded(server, rig.submit_small(server))
+
+
+def test_a_long_step_is_no_hang(start):
+    server = start("--hang-timeout=3s")
+    model = {"kind": job_pb2.MODEL_KIND_PLUMMER, "body_count": 600_000}
+    job_id = server.client.submit(model=model, physics={"end_time": 1, "time_step": 1}).id
+    job = rig.until(server, job_id, lambda job: job.run_seconds > 5)
+    assert (job.progress.steps, job.retries) == (0, 0)
+    server.client.stub.CancelJob(orrery_pb2.CancelJobRequest(id=job_id))
+    rig.device_in(server, device_pb2.DEVICE_STATE_IDLE)
+    assert server.total("orrery_worker_restarts_total") == 0
+
+
+def test_the_cpu_never_takes_over_from_a_broken_gpu(start, inject):
+    inject("crash", "map", device=1, times="always")
+    server = start("--quarantine-failures=1", env=rig.TWO_DEVICES | {"FAULTY_DRIVER_GPU": "1"})
+    waiting = rig.submit_small(server)
+    asked = rig.submit_small(server, scheduling={"device_kind": device_pb2.DEVICE_KIND_CPU})
+    assert not rig.succeeded(server, asked).warnings
+    job = server.client.get(waiting)
+    assert job.state == job_pb2.JOB_STATE_QUEUED
+    assert "(Pretend GPU) is quarantined" in job.state_reason
+
+
+def test_a_job_on_the_cpu_of_a_machine_with_a_gpu_says_so(start):
+    server = start("--devices=cpu", env=rig.TWO_DEVICES | {"FAULTY_DRIVER_GPU": "1"})
+    (warning,) = rig.succeeded(server, rig.submit_small(server)).warnings
+    assert "has a GPU" in warning
+
+
+@pytest.mark.parametrize(("action", "device"), [("crash", 0), ("crash", 1), ("hang", 1)])
+def test_a_team_survives_the_loss_of_a_member(start, inject, action, device):
+    server = start(*(["--hang-timeout=3s"] if action == "hang" else []), env=rig.TWO_DEVICES)
+    split = {"device_count": 2, "device_shares": [1, 1]}
+    whole = rig.succeeded(server, rig.submit(server, scheduling=split))
+    job_id = rig.submit(server, scheduling=split)
+    rig.under_way(server, job_id)
+    survivor = rig.devices(server)[1 - device].worker_pid
+    inject(action, "launch", device=device)
+    assert rig.succeeded(server, job_id).retries == 1
+    assert rig.digest(server.client, job_id) == rig.digest(server.client, whole.id)
+    assert rig.devices(server)[1 - device].worker_pid == survivor
