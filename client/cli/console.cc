@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -21,6 +22,7 @@ namespace orrery::cli {
 namespace {
 
 constexpr const char* kEraseLine = "\r\x1b[K";
+constexpr absl::string_view kIndent = "  ";
 constexpr const char* kPlain = "\x1b[0m";
 
 std::string Variable(const char* name) {
@@ -46,6 +48,21 @@ bool StdoutIsStderr() {
 int TerminalWidth() {
   winsize size = {};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+// Breaks at spaces, since a terminal would break inside words. `used` columns are taken already.
+std::string Wrap(const std::string& line, size_t used, size_t width) {
+  std::string wrapped;
+  for (const absl::string_view word : absl::StrSplit(line, ' ', absl::SkipEmpty())) {
+    if (!wrapped.empty()) {
+      const bool fits = used + 1 + word.size() < width;
+      absl::StrAppend(&wrapped, fits ? " " : absl::StrCat("\n", kIndent));
+      used = fits ? used + 1 : kIndent.size();
+    }
+    absl::StrAppend(&wrapped, word);
+    used += word.size();
+  }
+  return wrapped;
 }
 
 void WriteToStderr(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
@@ -87,11 +104,15 @@ void Console::Error(const std::string& text) {
 void Console::Say(const char* label, const char* colour, const std::string& text) {
   std::string lines = colour_ && *label != '\0' ? absl::StrCat(colour, label, kPlain) : label;
   // Later lines are indented, so that quoted text cannot pass for a message of ours.
-  const char* indent = "";
+  absl::string_view indent;
   for (const absl::string_view line :
        absl::StrSplit(absl::StripTrailingAsciiWhitespace(text), '\n')) {
-    absl::StrAppend(&lines, indent, Printable(std::string(line)), "\n");
-    indent = "  ";
+    std::string shown = Printable(std::string(line));
+    if (terminal_ && *label != '\0') {
+      shown = Wrap(shown, indent.empty() ? std::strlen(label) : indent.size(), TerminalWidth());
+    }
+    absl::StrAppend(&lines, indent, shown, "\n");
+    indent = kIndent;
   }
   EraseBar();
   WriteToStderr(lines);

@@ -76,6 +76,26 @@ absl::StatusOr<FrameSaver> FrameSaver::Create(const Arguments& arguments) {
   return saver;
 }
 
+absl::Status FrameSaver::CheckFields(const formats::Snapshot& sample) const {
+  for (const int field : request_.fields()) {
+    const bool given = field == v1::BODY_FIELD_ID || field == v1::BODY_FIELD_TYPE;
+    if ((field == v1::BODY_FIELD_ID && sample.id.empty()) ||
+        (field == v1::BODY_FIELD_TYPE && sample.type.empty()) ||
+        (field == v1::BODY_FIELD_ACCELERATION && sample.acceleration.empty()) ||
+        (field == v1::BODY_FIELD_POTENTIAL && sample.potential.empty())) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("--fields: this job has no ", Name(static_cast<v1::BodyField>(field)),
+                       given ? ", since its input has none" : "; `orrery forces` computes it"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status FrameSaver::Write(const std::string& path, const formats::Snapshot& bodies) const {
+  RETURN_IF_ERROR(CheckFields(bodies));
+  return formats::WriteBodies(path, bodies);
+}
+
 v1::StreamFramesRequest FrameSaver::BodiesRequest(const v1::Job& job) const {
   v1::StreamFramesRequest request = request_;
   request.set_id(job.id());
@@ -96,7 +116,7 @@ v1::StreamFramesRequest FrameSaver::Request(const v1::Job& job) const {
 }
 
 absl::Status FrameSaver::Add(const client::Frame& frame) {
-  if (series_) RETURN_IF_ERROR(formats::WriteBodies(FramePath(path_, frame.index), frame.bodies));
+  if (series_) RETURN_IF_ERROR(Write(FramePath(path_, frame.index), frame.bodies));
   if (!diagnostics_path_.empty()) {
     if (diagnostics_ == nullptr) {
       ASSIGN_OR_RETURN(diagnostics_, formats::OutputFile::Create(diagnostics_path_));
@@ -122,7 +142,7 @@ absl::Status FrameSaver::SaveOneFrame(const client::Client& client, const v1::Jo
   request.set_no_follow(true);
   bool saved = false;
   RETURN_IF_ERROR(client.StreamFrames(request, [&](const client::Frame& frame) -> absl::Status {
-    RETURN_IF_ERROR(formats::WriteBodies(path_, frame.bodies));
+    RETURN_IF_ERROR(Write(path_, frame.bodies));
     saved = true;
     report_ += Fact("Saved", absl::StrCat(path_, " (frame ", frame.index,
                                           ", t = ", frame.diagnostics.time(), ")"));

@@ -24,6 +24,9 @@ class FrameSaver {
   // Whether it needs to see every frame, if only the diagnostics.
   bool wants_every_frame() const { return series_ || !diagnostics_path_.empty(); }
 
+  // Refuses --fields that name an array which `sample` lacks.
+  absl::Status CheckFields(const formats::Snapshot& sample) const;
+
   // Forgets -o.
   void SkipBodies() { path_.clear(); }
 
@@ -47,6 +50,7 @@ class FrameSaver {
   FrameSaver() = default;
 
   v1::StreamFramesRequest BodiesRequest(const v1::Job& job) const;
+  absl::Status Write(const std::string& path, const formats::Snapshot& bodies) const;
   absl::Status SaveOneFrame(const client::Client& client, const v1::Job& job);
 
   std::string path_;

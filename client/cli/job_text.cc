@@ -42,7 +42,7 @@ std::string DescribeMethod(const v1::Job& job) {
   if (method.time_step() > 0) {
     text += Fact(
         "Step",
-        absl::StrCat("dt = ", FormatExact(method.time_step()),
+        absl::StrCat("dt = ", absl::StrFormat("%.15g", method.time_step()),
                      method.time_step_chosen() ? " (chosen from the bodies; --dt sets it)" : ""));
   }
   if (method.has_virial_ratio()) {

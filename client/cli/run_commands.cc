@@ -28,6 +28,18 @@ absl::StatusOr<formats::Snapshot> ReadSource(const Arguments& arguments, Console
   return std::move(reading.snapshot);
 }
 
+// One body with the optional arrays that the job's frames will have.
+formats::Snapshot SampleOfFrames(const formats::Snapshot& input, bool forces_only) {
+  formats::Snapshot sample;
+  if (!input.id.empty()) sample.id = {0};
+  if (!input.type.empty()) sample.type = {0};
+  if (forces_only) {
+    sample.acceleration = {0, 0, 0};
+    sample.potential = {0};
+  }
+  return sample;
+}
+
 // A submit that was cut short may have been stored all the same.
 void CancelIfStored(const client::Client& client, const std::string& request_id) {
   constexpr int kNewestJobs = 1000;
@@ -125,6 +137,7 @@ absl::Status RunJob(const Arguments& arguments, Console& console, bool forces_on
   ASSIGN_OR_RETURN(const v1::JobSpec spec, MakeSpec(arguments, arguments.settings, forces_only));
   ASSIGN_OR_RETURN(FrameSaver saver, FrameSaver::Create(arguments));
   ASSIGN_OR_RETURN(formats::Snapshot bodies, ReadSource(arguments, console));
+  RETURN_IF_ERROR(saver.CheckFields(SampleOfFrames(bodies, forces_only)));
   ASSIGN_OR_RETURN(const Session session, Session::Open(arguments, console, FallbackFor(spec)));
   ASSIGN_OR_RETURN(const v1::Job submitted, SubmitJob(session, arguments, spec, bodies, console));
   bodies = {};

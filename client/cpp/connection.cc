@@ -12,7 +12,6 @@
 #include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/status_macros.h"
-#include "client/cpp/sleep.h"
 
 namespace orrery::client {
 namespace {
@@ -73,6 +72,10 @@ bool IsLoss(const grpc::Status& status) {
           absl::StrContains(status.error_message(), "RST_STREAM"));
 }
 
+void AwaitChange(grpc::Channel& channel, grpc_connectivity_state state) {
+  channel.WaitForStateChange(state, absl::ToChronoTime(absl::Now() + kRetryInterval));
+}
+
 // gRPC puts the cause last, after a preamble that is the same every time.
 std::string Cause(const grpc::Status& status) {
   std::string cause = status.error_message();
@@ -106,7 +109,7 @@ bool Connection::AwaitFirstContact(const std::stop_token& stop) {
     if (state == GRPC_CHANNEL_READY) reached_ = true;
     if (state != GRPC_CHANNEL_IDLE && state != GRPC_CHANNEL_CONNECTING) break;
     if (absl::Now() > deadline) return false;
-    channel_->WaitForStateChange(state, absl::ToChronoTime(absl::Now() + kRetryInterval));
+    AwaitChange(*channel_, state);
   }
   return true;
 }
@@ -160,7 +163,9 @@ absl::Status Connection::Call(const std::stop_token& stop,
       Notify(absl::StrCat(loss, "; trying again for ",
                           absl::FormatDuration(options_.reconnect_timeout)));
     }
-    RETURN_IF_ERROR(Sleep(kRetryInterval, stop));
+    // Not a sleep: a call on a broken channel fails without polling, and gRPC then notices a new
+    // connection only every five seconds.
+    AwaitChange(*channel_, channel_->GetState(/*try_to_connect=*/true));
   }
 }
 

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from harness.bodies import cluster
 from harness.server import BIN, eventually
-from orrery.v1 import job_pb2, orrery_pb2
+from orrery.v1 import job_pb2
 
 MODEL = ["--model", "plummer", "--softening", "0.05"]
 SMALL = [*MODEL, "--n", "32", "--t-end", "0.125", "--dt", "0.015625"]
@@ -154,6 +154,13 @@ def test_a_jobs_life(orrery, server, tmp_path):
     orrery("get", job, server=server, status=2)
 
 
+def test_a_private_server_splits_a_job_in_the_shares_given(orrery):
+    two = {"POCL_DEVICES": "pthread pthread"}
+    split = ["--n", 2048, "--t-end", 0.01, "--dt", 0.005, "--shares", "3,1", "--device-kind", "cpu"]
+    job = json.loads(orrery("run", *MODEL, *split, "--json", env=two).stdout)
+    assert [device["share"] for device in job["devices"]] == pytest.approx([0.75, 0.25], abs=0.05)
+
+
 def test_pause_resume_and_cancel(orrery, server):
     job = submit(orrery, server, *ENDLESS)
     assert "not finished" in orrery("wait", job, "--timeout", 0.2, server=server, status=1).stderr
@@ -249,7 +256,7 @@ def test_ctrl_c_cancels_run_but_only_detaches_wait_and_watch(spawn, server):
         read_until(follower.stderr, "Step")
         follower.send_signal(signal.SIGINT)
         assert "detached" in follower.communicate()[1]
-        assert server.client.get(job).state == job_pb2.JOB_STATE_RUNNING
+        assert not server.client.get(job).HasField("end_time")
     run.send_signal(signal.SIGINT)
     assert run.wait() == -signal.SIGINT
     assert server.client.wait(job).state == job_pb2.JOB_STATE_CANCELLED
@@ -347,9 +354,7 @@ def test_an_interrupted_sweep_keeps_its_rows_and_is_cancelled_as_one(
     sweep += ["--group", "long", "-o", "table.csv"]
     table = tmp_path / "table.csv"
     process = spawn(*sweep, server=server)
-    listing = orrery_pb2.ListJobsRequest(group="long")
-    [shortest] = eventually(lambda: server.client.stub.ListJobs(listing).jobs[2:])
-    server.client.wait(shortest.id)
+    eventually(table.exists)  # It is saved as soon as the short run ends.
     process.send_signal(signal.SIGINT)
     assert process.wait() == -signal.SIGINT
     assert [row["state"] for row in rows(table)] == ["SUCCEEDED", "CANCELLED", "CANCELLED"]

@@ -74,6 +74,7 @@ def test_info_reads_a_pipe():
         (["run", *MODEL, "--t-end", 1, "-o", "absent/out.csv"], "cannot write absent/out.csv"),
         (["run", *MODEL, "--t-end", 1, "-o", "out.png"], ".csv"),
         (["run", "in.txt", "--t-end", 1, "--diagnostics", "in.txt"], "would replace"),
+        (["run", *MODEL, "--t-end", 1, "--fields", "potential"], "this job has no potential"),
         (["forces", *MODEL], "--output is required"),
         (["wait"], "give a job's id"),
         (["list", "--state", "late"], "queued, running"),

@@ -1,4 +1,7 @@
-// The client's logic that needs no server. tests/e2e has the rest.
+// The client's logic, and the library calls that the command line does not make. tests/e2e has
+// the rest.
+#include "client/cpp/client.h"
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -9,6 +12,7 @@
 #include "client/cli/values.h"
 #include "client/cpp/frames.h"
 #include "client/cpp/options.h"
+#include "client/cpp/private_server.h"
 
 namespace orrery {
 namespace {
@@ -82,6 +86,36 @@ TEST(FrameAssembler, PinsTheLatestFrameAndRefusesGaps) {
   EXPECT_EQ(assembler.Restart().first_frame(), 7);
   EXPECT_TRUE(absl::IsDataLoss(assembler.Add(Chunk(7, 1)).status()));
   EXPECT_TRUE(absl::IsDataLoss(assembler.Add(Chunk(8, 0)).status()));
+}
+
+TEST(Client, FollowsAJobOnAPrivateServer) {
+  const auto server = client::PrivateServer::Start({.program = ORRERY_SERVER_PROGRAM});
+  ASSERT_TRUE(server.ok()) << server.status();
+  const auto client = client::Client::Connect((*server)->connect_options());
+  v1::JobSpec spec;
+  spec.mutable_physics()->set_end_time(1);
+  spec.mutable_physics()->set_time_step(0.25);
+  spec.mutable_output()->set_frames(4);
+  const formats::Snapshot drifter = {.mass = {1}, .position = {0, 0, 0}, .velocity = {4, 0, 0}};
+  const auto job = client->Submit(spec, drifter, "once");
+  ASSERT_TRUE(job.ok()) << job.status();
+  EXPECT_EQ(client->Submit(spec, drifter, "once")->id(), job->id());
+
+  v1::StreamFramesRequest request;
+  request.set_id(job->id());
+  std::vector<double> x;
+  const auto record = [&](const client::Frame& frame) {
+    x.push_back(frame.bodies.position[0]);
+    return absl::OkStatus();
+  };
+  ASSERT_EQ(client->StreamFrames(request, record), absl::OkStatus());
+  EXPECT_THAT(x, ElementsAre(0, 1, 2, 3, 4));
+
+  const auto refuse = [](const client::Frame&) { return absl::AbortedError("enough"); };
+  EXPECT_EQ(client->StreamFrames(request, refuse), absl::AbortedError("enough"));
+  std::stop_source stop;
+  stop.request_stop();
+  EXPECT_TRUE(absl::IsCancelled(client->StoppedBy(stop.get_token()).Wait(job->id()).status()));
 }
 
 TEST(Values, ListsAndRanges) {
