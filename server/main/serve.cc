@@ -153,7 +153,8 @@ absl::Status Serve(const Settings& settings) {
   // Both ports are tried before the slow part. A private server's socket may lie in its folder.
   if (settings.is_private) RETURN_IF_ERROR(CreateDataDir(settings.jobs.data_dir));
   RETURN_IF_ERROR(address.CheckFree());
-  metrics::Metrics metrics;
+  // Never destroyed: its HTTP server takes up to two seconds to stop.
+  static metrics::Metrics& metrics = *new metrics::Metrics;
   metrics.WatchDisk(settings.jobs.data_dir);
   ASSIGN_OR_RETURN(const std::string metrics_address,
                    ServeMetrics(settings.metrics_listen, metrics));

@@ -8,6 +8,7 @@
 namespace orrery::server {
 
 // Puts the parts together, and serves until asked to stop. Wrong settings are INVALID_ARGUMENT.
+// Call it once.
 absl::Status Serve(const Settings& settings);
 
 }  // namespace orrery::server

@@ -1,10 +1,10 @@
 #include "server/scheduler/placement.h"
 
 #include <algorithm>
-#include <array>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "base/format_bytes.h"
 
 namespace orrery::scheduler {
 namespace {
@@ -135,7 +135,8 @@ Room RoomFor(const State& state, const Entry& entry, const Slot& slot) {
     return other->user == entry.user && other->job.priority >= entry.job.priority;
   };
   int64_t excess_bytes = entry.job.demand.footprint.device_bytes - slot.device.memory_bytes();
-  int excess_jobs = 1 - state.options.max_loaded_jobs;
+  // Spare places let a short job pass its user's sweep of long ones.
+  int64_t excess_jobs = 1 - int64_t{state.options.max_loaded_jobs} * (entry.express ? 2 : 1);
   for (const Entry* other : slot.loaded) {
     if (other->evicting) continue;
     excess_bytes += other->job.demand.footprint.device_bytes;
@@ -157,14 +158,6 @@ Room RoomFor(const State& state, const Entry& entry, const Slot& slot) {
   if (excess_bytes > 0 || excess_jobs > 0) room.kind = Room::kUnripe;
   if (room.kind != Room::kFree && state.now < slot.evict_after) room.kind = Room::kTooSoon;
   return room;
-}
-
-std::string FormatBytes(int64_t bytes) {
-  constexpr std::array kUnits = {"bytes", "KiB", "MiB", "GiB", "TiB"};
-  auto value = static_cast<double>(bytes);
-  size_t unit = 0;
-  for (; value >= 1024 && unit + 1 < kUnits.size(); ++unit) value /= 1024;
-  return absl::StrFormat("%.4g %s", value, kUnits[unit]);
 }
 
 }  // namespace orrery::scheduler

@@ -2,7 +2,6 @@
 #ifndef ORRERY_SERVER_SCHEDULER_PLACEMENT_H_
 #define ORRERY_SERVER_SCHEDULER_PLACEMENT_H_
 
-#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -47,9 +46,6 @@ struct Room {
   bool short_of_memory = false;  // Else its user has too many jobs there.
 };
 Room RoomFor(const State& state, const Entry& entry, const Slot& slot);
-
-// Such as "1.5 GiB".
-std::string FormatBytes(int64_t bytes);
 
 }  // namespace orrery::scheduler
 

@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "base/format_bytes.h"
 #include "server/scheduler/placement.h"
 
 namespace orrery::scheduler {

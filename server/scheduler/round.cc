@@ -129,8 +129,12 @@ bool Round::Grant(const Candidate& candidate) {
       return false;
     }
   } else {
-    devices = Place(entry, candidate.lane != Candidate::kExpress, false);
-    if (devices.empty()) return false;
+    entry.express = candidate.lane == Candidate::kExpress;
+    devices = Place(entry, !entry.express, false);
+    if (devices.empty()) {
+      entry.express = false;
+      return false;
+    }
     MakeRoom(entry, devices);
   }
   state_.Promise(entry, devices);
@@ -138,7 +142,6 @@ bool Round::Grant(const Candidate& candidate) {
     entry.user->next_overdue = state_.now + state_.options.ageing;
   } else if (candidate.lane == Candidate::kExpress) {
     entry.user->next_express = state_.now + 2 * state_.options.time_slice;
-    entry.express = true;
   }
   return true;
 }

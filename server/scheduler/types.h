@@ -23,7 +23,8 @@ struct Options {
   absl::Duration ageing = absl::Seconds(30);
   // A user's past device-seconds count half after this time.
   absl::Duration usage_half_life = absl::Minutes(10);
-  // How many jobs of one user take turns on a device. One of higher priority may still join them.
+  // How many jobs of one user take turns on a device. A new job, or one of higher priority,
+  // may still join them.
   int max_loaded_jobs = 8;
   // How many devices a user may hold at once; 0, or no function, is no limit. It is asked anew at
   // each decision.

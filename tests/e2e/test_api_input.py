@@ -2,6 +2,7 @@
 
 import threading
 
+import grpc
 import numpy as np
 import pytest
 from grpc import StatusCode
@@ -226,3 +227,42 @@ def test_any_dtype_comes_back_as_the_same_values(client):
     assert [a.dtype.str for a in first.bodies.values()] == ["<f8", "<f8", "<f8", "<i8", "<i4"]
     for name, values in bodies.items():
         np.testing.assert_array_equal(first.bodies[name], values)
+
+
+def test_bytes_that_are_no_request_fail_that_call_alone(stub, untouched_server):
+    channel = untouched_server.client.channel
+    for method in api.DESCRIPTOR.services_by_name["Orrery"].methods:
+        for messages in [b"\xff\xff\xff"], [b"\x0a\x01\xff" * 2 + b"\x0a"], []:
+            with pytest.raises(grpc.RpcError) as failure:
+                call = channel.stream_stream(f"/orrery.v1.Orrery/{method.name}")
+                list(call(iter(messages), timeout=20))
+            assert failure.value.code() != StatusCode.DEADLINE_EXCEEDED
+
+
+def test_a_message_over_four_mebibytes_is_refused(stub):
+    bodies = to_bodies(cluster(80_000))
+    with refused(EXHAUSTED):
+        stub.SubmitJob(api.SubmitJobRequest(spec={"physics": PHYSICS}, bodies=bodies))
+    with refused(EXHAUSTED):
+        stub.UploadJob(iter([header(80_000), api.UploadJobRequest(bodies=bodies)]))
+
+
+def test_uploads_are_limited_and_a_stalled_one_does_not_hold_up_a_stop(start_server):
+    server = start_server("--max-uploads=1")
+    stopped = threading.Event()
+
+    def messages():
+        yield from upload(2 * CHUNK_BODIES, cluster(CHUNK_BODIES))
+        stopped.wait()
+
+    call = server.client.stub.UploadJob.future(messages())
+    try:
+        eventually(lambda: server.total("orrery_uploaded_bytes_total"))
+        with refused(EXHAUSTED, "--max-uploads"):
+            server.client.stub.UploadJob(iter(upload(4, cluster(4))))
+        server.process.terminate()
+        assert server.process.wait(30) == 0
+    finally:
+        stopped.set()
+    assert call.code() == StatusCode.UNAVAILABLE
+    assert not any((server.data_dir / "jobs").iterdir())

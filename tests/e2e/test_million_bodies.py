@@ -1,7 +1,5 @@
 """A stock client, with no option set, and a job far larger than one message."""
 
-import os
-
 import numpy as np
 import pytest
 from harness.bodies import cluster
@@ -20,12 +18,8 @@ def test_a_million_bodies_go_up_in_little_memory(start_server):
     assert server.total("orrery_process_resident_memory_bytes") - before < 56 * COUNT / 2
 
 
-@pytest.mark.timeout(3600)
+@pytest.mark.timeout(1200)  # Their forces take minutes on a small CPU.
 def test_a_million_bodies_come_back(client):
-    devices = client.stub.ListDevices(api.ListDevicesRequest()).devices
-    seconds = COUNT**2 / max(device.mixed_interactions_per_second for device in devices)
-    if seconds > 60 and not os.environ.get("ORRERY_SLOW_TESTS"):
-        pytest.skip(f"their forces take {seconds:.0f} s here; set ORRERY_SLOW_TESTS=1")
     bodies = cluster(COUNT) | {"id": np.arange(COUNT)[::-1].copy()}
     _, (frame,) = client.run(bodies, task=job_pb2.TASK_FORCES, physics={"softening": 0.01})
     for name, values in bodies.items():

@@ -82,6 +82,16 @@ TEST(Slices, AShortJobStartsWithinTwoSecondsWhoeverRuns) {
   }
 }
 
+TEST(Slices, AShortJobPassesItsUsersSweep) {
+  SimulatedPool pool({MakeDevice("gpu0")});
+  for (int i = 0; i < 100; ++i) pool.Submit(StrCat(i), {.bytes = 40});
+  pool.Run(50);
+  EXPECT_EQ(pool.first_starts.size(), Options().max_loaded_jobs);
+  pool.Submit("short", {.seconds = 0.125});
+  pool.Run(2);
+  EXPECT_GT(pool.jobs["short"].ended, 0);
+}
+
 TEST(Slices, ALoneJobIsNeverStoppedAndNeedsNoTimer) {
   SimulatedPool pool({MakeDevice("gpu0")});
   pool.Submit("long");
