@@ -94,10 +94,12 @@ INLINE void interact(const Targets* targets, realv rank, Body source, real softe
   dy += source.low.y - targets->low_y;
   dz += source.low.z - targets->low_z;
 #endif
+#if REAL_BITS == 32
+  const realv d2 = fma(dz, dz, fma(dy, dy, dx * dx)), r2 = d2 + softening2;
+  realv cube = d2 < targets->too_close2 ? (realv)NAN : inverse_cube(r2);
+#else
   const realv r2 = length2(dx, dy, dz, (realv)softening2);
   realv cube = inverse_cube(r2);
-#if REAL_BITS == 32
-  cube = r2 < targets->too_close2 ? (realv)NAN : cube;
 #endif
   cube = rank < (realv)0 ? cube : (realv)0;
   add_pull(on_targets, source.high.w * cube, dx, dy, dz, r2);

@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_subdirectory(bench)
 add_subdirectory(faulty_driver)
 add_subdirectory(unit/access)
 add_subdirectory(unit/api)

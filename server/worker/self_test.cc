@@ -69,7 +69,8 @@ absl::StatusOr<double> TestForces(opencl::Device& device, physics::Precision pre
   constexpr int kTimings = 3;
   const opencl::DeviceInfo& info = device.info();
   // Enough to fill the device for some milliseconds.
-  const int count = !info.is_cpu ? 65536 : info.compute_units > 4 ? 16384 : 8192;
+  const int count = info.is_cpu ? (info.compute_units > 4 ? 16384 : 8192)
+                                : std::clamp(512 * info.compute_units, 1024, 65536);
   const auto go_on = [] { return absl::OkStatus(); };
   ASSIGN_OR_RETURN(const physics::Bodies bodies, physics::MakePlummer(count, 0, go_on));
   physics::Throttle throttle(device.queues(), info.is_cpu ? 1e10 : 1e12, go_on);

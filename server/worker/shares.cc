@@ -41,17 +41,18 @@ Shares Shares::Adaptive(absl::Span<const double> speeds, double interactions) {
 void Shares::Learn(const Round& round) {
   if (members_.empty() || ++rounds_ <= kWarmUpRounds) return;
   size_t slowest = 0;
+  double all = 0;
   for (size_t rank = 0; rank < members_.size(); ++rank) {
     if (round.shares[rank] == 0) continue;
     double& speed = members_[rank].speed;
-    const double seen = round.shares[rank] / round.seconds[rank];
-    speed += kSmoothing * (std::min(seen, 4 * speed) - speed);
+    speed += kSmoothing * (std::min(round.shares[rank] / round.seconds[rank], 4 * speed) - speed);
+    all += speed;
     if (rank > 0 && (slowest == 0 || speed < members_[slowest].speed)) slowest = rank;
   }
   if (slowest > 0) {
-    // Without it the others would take this long, as the leader's own time shows.
-    const double without = round.seconds[0] / (1 - round.shares[slowest]) - kExchangeSeconds;
-    loss_ += kSmoothing / 2 * (round.total_seconds - without - loss_);
+    const double saved = 1 / (all - members_[slowest].speed) - 1 / all;
+    const double cost = round.total_seconds - std::ranges::max(round.seconds) + kExchangeSeconds;
+    loss_ += kSmoothing / 2 * (cost - saved - loss_);
     if (rounds_ >= kTrialRounds && loss_ > 0) {
       members_[slowest].benched = true;
       until_retry_ = bench_rounds_ *= 2;

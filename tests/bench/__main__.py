@@ -1,0 +1,71 @@
+"""Measures Orrery on this machine. Run it when nothing else is."""
+
+import argparse
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from bench import chaos, direct, service, teams
+from bench.tools import Figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument(
+        "--cuda",
+        type=Path,
+        metavar="PROGRAM",
+        help="the CUDA peer: `PROGRAM N float32|float64` prints its seconds a step",
+    )
+    parser.add_argument(
+        "--rebound", type=Path, metavar="FOLDER", help="where REBOUND's Python package is"
+    )
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+
+    quick: dict[str, Callable[[], Figures]] = {
+        "direct": lambda: direct.whole_steps(arguments.cuda),
+        "core": lambda: direct.one_core(arguments.rebound),
+        "frames": direct.frames,
+        "device-memory": direct.device_memory,
+        "small-job": service.small_job,
+    }
+    long: dict[str, Callable[[], Figures]] = {
+        "shapes": direct.shapes,
+        "checkpoints": direct.checkpoints,
+        "waiting": direct.waiting,
+        "serving-memory": service.serving_memory,
+        "upload-memory": lambda: service.serving_memory(1 << 25, download=False),
+        "two-cores": teams.two_cores,
+        "two-devices": teams.two_devices,
+        "eight-gpus": teams.eight_gpu_model,
+        "slices": service.time_slices,
+        "in-a-row": service.jobs_in_a_row,
+        "durable": service.durable_jobs,
+        "watchers": service.watchers,
+        "stalled-watcher": service.stalled_watchers,
+        "full-queue": service.full_queue,
+        "idle": service.idle_cpu,
+        "chaos": lambda: chaos.run(kills=500, seed=1),
+    }
+    benchmarks = quick | long
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"by default: {', '.join(quick)}. Others: {', '.join(long)}",
+    )
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.names if name not in benchmarks]:
+        parser.error(f"no benchmark {unknown[0]}; choose from {', '.join(benchmarks)}")
+
+    results: dict[str, Figures] = {}
+    for name in arguments.names or quick:
+        print(name, flush=True)
+        results[name] = benchmarks[name]()
+        for figure, value in results[name].items():
+            print(f"  {figure:44} {value:12.5g}", flush=True)
+        if arguments.json:
+            arguments.json.write_text(json.dumps(results, indent=2) + "\n")
+
+
+main()

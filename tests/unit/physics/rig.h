@@ -1,0 +1,90 @@
+// A solver on the machine's first OpenCL device, and an independent sum to hold it to.
+#ifndef ORRERY_TESTS_UNIT_PHYSICS_RIG_H_
+#define ORRERY_TESTS_UNIT_PHYSICS_RIG_H_
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <random>
+
+#include "server/physics/direct_solver.h"
+#include "server/physics/simulation.h"
+
+namespace orrery::physics {
+
+template <typename T>
+T Must(absl::StatusOr<T> result) {
+  if (!result.ok()) {
+    ADD_FAILURE() << result.status();
+    std::abort();
+  }
+  return *std::move(result);
+}
+
+#define ASSERT_OK(status) ASSERT_EQ(status, absl::OkStatus())
+
+inline opencl::Device& TheDevice() {
+  static opencl::Device* const kDevice =
+      Must(opencl::Device::Open(opencl::Discover().devices.at(0), opencl::DefaultCacheFolder()))
+          .release();
+  return *kDevice;
+}
+
+// A Gaussian ball of unequal masses.
+inline Bodies Cluster(int count, unsigned seed = 1) {
+  std::mt19937_64 random(seed);
+  std::normal_distribution<double> normal;
+  std::uniform_real_distribution<double> uniform(0.5, 1.5);
+  const auto vector = [&] { return Vector{normal(random), normal(random), normal(random)}; };
+  Bodies bodies;
+  for (int i = 0; i < count; ++i) {
+    bodies.mass.push_back(uniform(random) / count);
+    bodies.motion.position.push_back(vector());
+    bodies.motion.velocity.push_back(0.3 * vector());
+  }
+  return bodies;
+}
+
+inline Field ExactField(const Bodies& bodies, size_t i, const Gravity& gravity) {
+  long double sum[4] = {};
+  const Vector* positions = bodies.motion.position.data();
+  for (size_t j = 0; j < bodies.mass.size(); ++j) {
+    if (j == i || bodies.mass[j] == 0) continue;
+    long double d[3];
+    long double r2 = static_cast<long double>(gravity.softening) * gravity.softening;
+    for (int k = 0; k < 3; ++k) {
+      d[k] = static_cast<long double>(positions[j][k]) - positions[i][k];
+      r2 += d[k] * d[k];
+    }
+    const long double pull = bodies.mass[j] / sqrtl(r2) * gravity.constant;
+    for (int k = 0; k < 3; ++k) sum[k] += pull * d[k] / r2;
+    sum[3] -= pull;
+  }
+  return {{static_cast<double>(sum[0]), static_cast<double>(sum[1]), static_cast<double>(sum[2])},
+          static_cast<double>(sum[3])};
+}
+
+struct Rig {
+  // A low speed cuts the work into many launches, with a pause after each.
+  explicit Rig(const Bodies& bodies, Gravity gravity = {}, double speed = 1e10)
+      : throttle(TheDevice().queues(), speed, [this] { return pause(); }),
+        state(Must(State::Create(TheDevice(), throttle, bodies.mass,
+                                 MeasureScales(bodies.view(), gravity.softening), gravity))) {
+    EXPECT_TRUE(
+        TheDevice().transfer().Upload(opencl::Bytes(bodies.motion.position), state->position).ok());
+  }
+
+  std::vector<Field> ReadField() const {
+    std::vector<Field> field(state->count);
+    EXPECT_TRUE(TheDevice().transfer().Download(state->field, opencl::WritableBytes(field)).ok());
+    return field;
+  }
+
+  Throttle::Pause pause = [] { return absl::OkStatus(); };
+  Throttle throttle;
+  std::unique_ptr<State> state;
+};
+
+}  // namespace orrery::physics
+
+#endif  // ORRERY_TESTS_UNIT_PHYSICS_RIG_H_

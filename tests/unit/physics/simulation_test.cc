@@ -1,0 +1,96 @@
+#include "server/protocol/footprint.h"
+#include "tests/unit/physics/rig.h"
+
+namespace orrery::physics {
+namespace {
+
+Simulation Simulate(Rig& rig, const Composition& method, Precision precision = Precision::kMixed) {
+  State& state = *rig.state;
+  if (state.count <= kFewBodies) return {state, method, Must(MakeFewBodyStepper(state, method))};
+  const Tuning tuning = DefaultTuning(TheDevice().info().is_cpu, precision, state.count);
+  return {state, method,
+          Must(MakeSplitStepper(state, method, Must(MakeDirectSolver(state, precision, tuning))))};
+}
+
+TEST(Simulation, ResumesWithTheSameBitsFromEveryPause) {
+  const Timeline timeline(0, 0.1, 0.03, 0);
+  for (const int count : {5, 300}) {
+    Bodies bodies = Cluster(count);
+    for (Vector& v : bodies.motion.velocity) v[0] += 40;  // The centre moves too.
+    Rig rig(bodies, {}, 1);
+    Simulation simulation = Simulate(rig, kYoshida4);
+    std::vector<std::pair<Cursor, Motion>> checkpoints;
+    rig.pause = [&] {
+      checkpoints.emplace_back(simulation.cursor(), Motion());
+      return simulation.Save(checkpoints.back().second);
+    };
+    ASSERT_OK(simulation.Load(bodies.motion, {}, timeline));
+    Motion unbroken;
+    for (const int frame : {1, 2}) Must(simulation.Observe(timeline.Divide(frame, 2), unbroken));
+    ASSERT_GE(checkpoints.size(), count > kFewBodies ? 12 : 3);
+
+    for (const auto& [cursor, motion] : checkpoints) {
+      Rig again(bodies);
+      Simulation resumed = Simulate(again, kYoshida4);
+      ASSERT_OK(resumed.Load(motion, cursor, timeline));
+      Motion end;
+      Must(resumed.Observe(timeline.Divide(1, 1), end));
+      ASSERT_EQ(end.position, unbroken.position) << cursor.step << " " << cursor.stage;
+      ASSERT_EQ(end.velocity, unbroken.velocity) << cursor.step << " " << cursor.stage;
+    }
+  }
+}
+
+TEST(Simulation, StopsInsideAStep) {
+  const Bodies bodies = Cluster(2000);
+  Rig rig(bodies, {}, 1);
+  rig.pause = [] { return absl::CancelledError(); };
+  EXPECT_TRUE(absl::IsCancelled(Simulate(rig, kLeapfrog).Load(bodies.motion, {}, {})));
+  EXPECT_LT(rig.throttle.interactions(), 2000 * 2000 / 3);
+}
+
+TEST(Simulation, TellsDamagedMemoryFromPhysics) {
+  const Bodies bodies = Cluster(300);
+  const Timeline timeline(0, 0.1, 0.05, 0);
+  for (opencl::Buffer State::*damaged : {&State::mass, &State::position, &State::velocity}) {
+    Rig rig(bodies);
+    Simulation simulation = Simulate(rig, kLeapfrog);
+    ASSERT_OK(simulation.Load(bodies.motion, {}, timeline));
+    Motion motion;
+    Must(simulation.Observe(timeline.Divide(1, 2), motion));
+    const std::array<double, 1> garbage = {12345.678};
+    ASSERT_OK(TheDevice().transfer().Upload(opencl::Bytes(garbage), (*rig.state).*damaged));
+    EXPECT_TRUE(absl::IsInternal(simulation.Observe(timeline.Divide(2, 2), motion).status()));
+  }
+}
+
+TEST(Simulation, StaysWithinItsFootprintAndReusesItsBuffers) {
+  opencl::BufferPool& pool = TheDevice().pool();
+  for (const int count : {1, 1000, 16385, 270000}) {
+    for (const v1::Precision precision : {v1::PRECISION_MIXED, v1::PRECISION_DOUBLE}) {
+      const Bodies bodies = Cluster(count);
+      const auto load = [&] {
+        Rig rig(bodies);
+        Simulation simulation =
+            Simulate(rig, kLeapfrog,
+                     precision == v1::PRECISION_MIXED ? Precision::kMixed : Precision::kDouble);
+        ASSERT_OK(simulation.Load(bodies.motion, {.stage = 1}, {0, 1, 1, 0}));
+        Motion motion;
+        ASSERT_OK(simulation.Save(motion));
+        EXPECT_EQ(motion.velocity, bodies.motion.velocity);
+      };
+      pool.Trim();
+      load();
+      v1::JobSpec spec;
+      spec.mutable_physics()->set_precision(precision);
+      const opencl::BufferPool::Statistics first = pool.statistics();
+      EXPECT_LE(first.bytes, protocol::DeviceFootprint(spec, count).device_bytes);
+      EXPECT_LE(first.bytes, 160 * count + 65536);
+      load();
+      EXPECT_EQ(pool.statistics().allocations, first.allocations);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace orrery::physics
