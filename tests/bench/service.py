@@ -7,11 +7,10 @@ import json
 import os
 import statistics
 import subprocess
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -23,18 +22,9 @@ from harness.server import BIN, Server, eventually
 from orrery.v1 import job_pb2
 from orrery.v1 import orrery_pb2 as api
 
-Figures = dict[str, float]
+from bench.tools import Figures, cpu_seconds, devices, own_server
+
 ALLOCATIONS = "orrery_buffer_allocations_total"
-
-
-@contextmanager
-def _server(*flags: str) -> Iterator[Server]:
-    # In the build folder: the system's temporary one may be in memory, where syncs are free.
-    with (
-        tempfile.TemporaryDirectory(dir=BIN.parent, prefix="bench-") as folder,
-        Server(Path(folder), *flags) as server,
-    ):
-        yield server
 
 
 def _connect(server: Server, stack: ExitStack) -> Client:
@@ -52,18 +42,12 @@ def _peak_megabytes(server: Server) -> float:
     return _megabytes(server.process.pid, "VmHWM")
 
 
-def _cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 def _workers(server: Server) -> list[int]:
-    devices = server.client.stub.ListDevices(api.ListDevicesRequest()).devices
-    return [device.worker_pid for device in devices if device.worker_pid]
+    return [device.worker_pid for device in devices(server) if device.worker_pid]
 
 
 def _drain(server: Server) -> None:
-    for device in server.client.stub.ListDevices(api.ListDevicesRequest()).devices:
+    for device in devices(server):
         server.client.stub.DrainDevice(api.DrainDeviceRequest(id=device.id))
 
 
@@ -109,7 +93,7 @@ def _submit_many(server: Server, request: api.SubmitJobRequest, jobs: int, clien
 def small_job(bodies: int = 100, steps: int = 10, repeats: int = 500) -> Figures:
     """Submit, wait and fetch on a warm server, and the device buffers that they allocate."""
     request = _small_request(bodies, steps)
-    with _server() as server:
+    with own_server() as server:
         for _ in range(10):
             _round_trip(server.client, request)
         before = server.total(ALLOCATIONS)
@@ -120,7 +104,7 @@ def small_job(bodies: int = 100, steps: int = 10, repeats: int = 500) -> Figures
 def serving_memory(bodies: int = 1 << 22, download: bool = True) -> Figures:
     """Peak memory of the serving process. A download has to wait for one force evaluation."""
     columns = cluster(bodies)
-    with _server() as server:
+    with own_server() as server:
         if not download:
             _drain(server)
         start = time.perf_counter()
@@ -140,7 +124,7 @@ def serving_memory(bodies: int = 1 << 22, download: bool = True) -> Figures:
 def jobs_in_a_row(jobs: int = 100_000, warm_up: int = 5_000) -> Figures:
     """What grows between the end of the warm-up and the end of the run."""
     request = _small_request()
-    with _server() as server:
+    with own_server() as server:
 
         def after(count: int) -> Figures:
             for _ in range(count):
@@ -163,7 +147,7 @@ def jobs_in_a_row(jobs: int = 100_000, warm_up: int = 5_000) -> Figures:
 def durable_jobs(jobs: int = 20_000, clients: int = 64) -> Figures:
     """Small jobs a second: acknowledged as durable, and also run to their end."""
     request = _small_request()
-    with _server() as server:
+    with own_server() as server:
         _round_trip(server.client, request)
         start = time.perf_counter()
         submit_seconds = _submit_many(server, request, jobs, clients)
@@ -186,7 +170,7 @@ def _watched_job(server: Server, count: int, read: bool, job: dict[str, Any]) ->
         request = api.StreamFramesRequest(id=job_id)
         streams = [_connect(server, stack).stub.StreamFrames(request) for _ in range(count)]
         eventually(lambda: server.total("orrery_open_streams") == count)
-        for device in server.client.stub.ListDevices(api.ListDevicesRequest()).devices:
+        for device in devices(server):
             server.client.stub.UndrainDevice(api.UndrainDeviceRequest(id=device.id))
         frames = 0
         while read and streams:
@@ -204,7 +188,7 @@ def _watched_job(server: Server, count: int, read: bool, job: dict[str, Any]) ->
 def watchers(count: int = 1000, bodies: int = 4096, steps: int = 1000, frames: int = 10) -> Figures:
     """Many watchers that read every frame of one job."""
     job = model_job(bodies, steps, output={"frames": frames})
-    with _server(f"--max-streams={count + 1}") as server:
+    with own_server(f"--max-streams={count + 1}") as server:
         return _watched_job(server, count, True, job)
 
 
@@ -215,7 +199,7 @@ def stalled_watchers(
     job = model_job(bodies, steps, output={"frames": frames})
     runs = []
     for watching in 0, count:
-        with _server(f"--max-streams={count + 1}") as server:
+        with own_server(f"--max-streams={count + 1}") as server:
             server.client.run(**model_job(bodies, 1))
             runs.append(_watched_job(server, watching, False, job))
     alone, watched = runs
@@ -230,7 +214,7 @@ def full_queue(jobs: int = 100_000, users: int = 100, repeats: int = 200) -> Fig
     """A page of 100 from the server, and the scheduler alone with 8 devices and `users` users."""
     command = [str(BIN.parent / "tests" / "decision_bench"), str(jobs), str(users)]
     decision = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    with _server(f"--max-queued-jobs={jobs}") as server:
+    with own_server(f"--max-queued-jobs={jobs}") as server:
         _drain(server)
         _submit_many(server, api.SubmitJobRequest(spec=job_pb2.JobSpec(**model_job(100))), jobs, 64)
         request = api.ListJobsRequest(states=[job_pb2.JOB_STATE_QUEUED])
@@ -244,12 +228,12 @@ def full_queue(jobs: int = 100_000, users: int = 100, repeats: int = 200) -> Fig
 
 def idle_cpu(seconds: float = 20) -> Figures:
     """Percent of one core, for the server and its workers together."""
-    with _server() as server:
+    with own_server() as server:
         _round_trip(server.client, _small_request())
         pids = [server.process.pid, *_workers(server)]
-        before = sum(map(_cpu_seconds, pids))
+        before = sum(map(cpu_seconds, pids))
         time.sleep(seconds)
-        return {"percent": 100 * (sum(map(_cpu_seconds, pids)) - before) / seconds}
+        return {"percent": 100 * (sum(map(cpu_seconds, pids)) - before) / seconds}
 
 
 def time_slices(bodies: int = 16384, seconds: float = 30, interval: float = 0.5) -> Figures:
@@ -258,7 +242,7 @@ def time_slices(bodies: int = 16384, seconds: float = 30, interval: float = 0.5)
     It needs a machine with one GPU or none, or the short jobs take another device.
     """
     request = _small_request()
-    with _server() as server, endless_job(server.client, bodies) as long_id:
+    with own_server() as server, endless_job(server.client, bodies) as long_id:
         client = server.client
         waits: list[float] = []
 
