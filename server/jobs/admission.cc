@@ -1,6 +1,7 @@
 #include "server/jobs/admission.h"
 
 #include "absl/strings/str_cat.h"
+#include "base/format_bytes.h"
 #include "base/status_macros.h"
 #include "server/jobs/life_cycle.h"
 #include "server/jobs/output.h"

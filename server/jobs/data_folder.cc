@@ -50,7 +50,7 @@ const char* NetworkFileSystem(const File& file) {
 }  // namespace
 
 std::string NewJobId() {
-  std::random_device source;
+  thread_local std::random_device source;
   uint64_t bits = uint64_t{source()} << 32 | source();
   std::string id;
   for (size_t first = kFirstLetter; id.size() < kIdLength; first = 0) {

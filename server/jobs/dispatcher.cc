@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "base/log.h"
 #include "base/status_macros.h"
 #include "server/framelog/writer.h"
@@ -50,13 +49,6 @@ absl::Time Dispatcher::Advance(absl::Time now) {
   for (auto& [id, run] : runs_) {
     Accrue(run);
     longest_stall = std::max(longest_stall, CheckForHang(run));
-    const v1::Job& job = run.record.job();
-    if (run.attempt.phase() == Phase::kRunning && AtWallLimit(job)) {
-      Enter(run.record, v1::JOB_STATE_PAUSED,
-            absl::StrCat("it reached its wall-time limit of ",
-                         job.spec().scheduling().wall_limit_seconds(),
-                         " s; resume it with a higher limit"));
-    }
   }
   metrics_.SetLongestStall(longest_stall);
   SyncDevices();
@@ -255,7 +247,7 @@ void Dispatcher::Steer(Run& run) {
       run.eviction == Eviction::kNow ||
       (run.eviction == Eviction::kAfterStep &&
        (attempt.phase() != Phase::kRunning || job.progress().steps() > run.first_step));
-  const bool checkpoint = evict || job.state() == v1::JOB_STATE_PAUSED;
+  const bool checkpoint = evict || job.state() == v1::JOB_STATE_PAUSED || AtWallLimit(job);
 
   if (attempt.phase() == Phase::kRunning) {
     if (checkpoint || run.yielding || !stoppage_.empty() || job.state() != v1::JOB_STATE_RUNNING) {

@@ -1,5 +1,6 @@
 // The half of Dispatcher that handles what the workers report.
 #include "absl/strings/str_cat.h"
+#include "base/format_bytes.h"
 #include "base/log.h"
 #include "server/jobs/dispatcher.h"
 #include "server/jobs/life_cycle.h"
@@ -67,7 +68,14 @@ void Dispatcher::OnHeld(Run& run, const pool::Supervisor& device, Held::Cause ca
   }
   if (!run.attempt.NoteHeld(device, cause == Held::ASKED)) return;
   scheduler_->Held(job.id(), now_);
-  if (job.state() == v1::JOB_STATE_RUNNING) Enter(run.record, v1::JOB_STATE_QUEUED);
+  if (AtWallLimit(job)) {
+    Enter(run.record, v1::JOB_STATE_PAUSED,
+          absl::StrCat("it reached its wall-time limit of ",
+                       job.spec().scheduling().wall_limit_seconds(),
+                       " s; resume it with a higher limit"));
+  } else if (job.state() == v1::JOB_STATE_RUNNING) {
+    Enter(run.record, v1::JOB_STATE_QUEUED);
+  }
 }
 
 void Dispatcher::OnEnded(Run& run, pool::Supervisor& device,

@@ -1,9 +1,7 @@
 #include "server/jobs/output.h"
 
 #include <algorithm>
-#include <array>
 
-#include "absl/strings/str_format.h"
 #include "server/framelog/writer.h"
 #include "server/jobs/life_cycle.h"
 
@@ -30,13 +28,6 @@ int64_t ChargedBytes(const Record& record) {
   const double planned =
       std::min({WholeOutputBytes(job), own > 0 ? static_cast<double>(own) : 0x1p62, 0x1p62});
   return record.input_bytes() + std::max(job.output_bytes(), static_cast<int64_t>(planned));
-}
-
-std::string FormatBytes(double bytes) {
-  constexpr std::array kUnits = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB"};
-  size_t unit = 0;
-  for (; bytes >= 1024 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
-  return absl::StrFormat("%.4g %s", bytes, kUnits[unit]);
 }
 
 }  // namespace orrery::jobs

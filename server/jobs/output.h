@@ -3,7 +3,6 @@
 #define ORRERY_SERVER_JOBS_OUTPUT_H_
 
 #include <cstdint>
-#include <string>
 
 #include "server/jobs/record.pb.h"
 
@@ -19,9 +18,6 @@ int64_t FrameLimit(const v1::Job& job, int64_t max_output_bytes);
 
 // What counts against its user's quota: what it holds, and what it is still allowed to write.
 int64_t ChargedBytes(const Record& record);
-
-// Such as "1.5 GiB".
-std::string FormatBytes(double bytes);
 
 }  // namespace orrery::jobs
 

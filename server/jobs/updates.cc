@@ -100,6 +100,14 @@ void ApplyUpdate(Record& record, const protocol::JobUpdate& update) {
   }
   if (update.has_checkpoint()) record.clear_failures();
   if (update.has_progress()) *job.mutable_progress() = update.progress();
+  // Workers note their progress only now and then, and it should never be behind a frame.
+  if (!update.frames().empty() && job.progress().time() < job.latest().time()) {
+    v1::Progress& progress = *job.mutable_progress();
+    progress.set_steps(job.latest().step());
+    progress.set_time(job.latest().time());
+    progress.set_fraction(
+        std::max(progress.fraction(), progress.time() / job.spec().physics().end_time()));
+  }
   for (int rank = 0; rank < std::min(update.shares_size(), job.placements_size()); ++rank) {
     job.mutable_placements(rank)->set_share(update.shares(rank));
   }

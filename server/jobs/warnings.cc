@@ -14,15 +14,17 @@ constexpr double kLargeEnergyError = 0.01;
 
 // Taking G as 1 in the usual systems of units gives a bound system these ratios 2K/|W|: 43,007 in
 // GADGET's, 39.5 in au and years, 4.3e-3 in pc and km/s, 3.0e-4 in au and days, and 6.7e-11 in SI.
-// The bands below leave those outside, and keep inside what people run on purpose: cold collapses
-// and expanding clusters, and, for few bodies, fly-bys and orbits of eccentricity up to 0.999.
+// The bands below leave those outside. Few bodies get a wide one, which keeps inside fly-bys and
+// orbits of eccentricity up to 0.999.
 struct Band {
   double low;
   double high;
 };
 constexpr int64_t kFewBodies = 16;
 constexpr Band kFewBodyBand = {5e-4, 20};
-constexpr Band kClusterBand = {7e-3, 4};
+constexpr Band kClusterBand = {0.2, 4};
+// From here up to the band, a cluster is as likely to be a cold collapse that is run on purpose.
+constexpr double kColdCollapse = 7e-3;
 // Below this the bodies are at rest but for rounding, which says nothing about G.
 constexpr double kAtRest = 1e-20;
 
@@ -32,11 +34,20 @@ std::string VirialWarning(const v1::Job& job) {
   if (job.spec().task() != v1::TASK_SIMULATE || ratio < kAtRest) return "";
   if (ratio >= band.low && ratio <= band.high) return "";
   const double g = job.spec().physics().gravitational_constant();
+  const std::string found =
+      absl::StrFormat("the initial virial ratio 2K/|W| is %.3g, where equilibrium is 1", ratio);
+  const std::string fix =
+      absl::StrFormat("set it with --G (about %.3g would balance them)", g * ratio);
+  if (ratio >= kColdCollapse && ratio < 1) {
+    return absl::StrFormat(
+        "%s. That is fine for a cold collapse; otherwise G = %g may be wrong for the bodies' "
+        "units: %s",
+        found, g, fix);
+  }
   return absl::StrFormat(
-      "the initial virial ratio 2K/|W| is %.3g, where equilibrium is 1, so the bodies will %s. If "
-      "that is not intended, G = %g is probably wrong for their units: set it with --G (about "
-      "%.3g would balance them)",
-      ratio, ratio > 1 ? "fly apart" : "fall together", g, g * ratio);
+      "%s, so the bodies will %s. If that is not intended, G = %g is probably wrong for their "
+      "units: %s",
+      found, ratio > 1 ? "fly apart" : "fall together", g, fix);
 }
 
 std::string EnergyWarning(const v1::Job& job) {
@@ -48,8 +59,11 @@ std::string EnergyWarning(const v1::Job& job) {
                               : "some --softening to smooth close encounters"};
   if (physics.integrator() == v1::INTEGRATOR_LEAPFROG) fixes.emplace_back("--integrator yoshida4");
   if (physics.precision() != v1::PRECISION_DOUBLE) fixes.emplace_back("--precision double");
-  return absl::StrFormat("the energy error is large, %.3g%%, so do not trust the orbits. Try %s",
-                         100 * job.energy_error(), absl::StrJoin(fixes, ", or "));
+  const double error = job.energy_error();
+  const std::string size = error < 2 ? absl::StrFormat("%.3g%%", 100 * error)
+                                     : absl::StrFormat("%.4g times the energy itself", error);
+  return absl::StrFormat("the energy error is large, %s, so do not trust the orbits. Try %s", size,
+                         absl::StrJoin(fixes, ", or "));
 }
 
 std::string CpuWarning(const Record& record) {

@@ -18,6 +18,7 @@ ONE_DEVICE = {
 }
 TWO_DEVICES = ONE_DEVICE | {"POCL_DEVICES": "pthread pthread"}
 OFTEN = "--checkpoint-interval=0.05s"
+TEAM = {"device_count": 2, "device_shares": [1, 1]}
 TIME_STEP = 1 / 1024
 STEPS = 400
 FRAMES = 15  # Most fall between steps.
@@ -41,10 +42,11 @@ def submit_endless(server, **fields):
 
 
 @functools.cache
-def unbroken():
+def unbroken(team):
     """The frames of the default job on a server that nothing disturbs."""
-    with tempfile.TemporaryDirectory() as folder, Server(Path(folder), env=ONE_DEVICE) as server:
-        frames = digest(server.client, succeeded(server, submit(server)).id)
+    with tempfile.TemporaryDirectory() as folder, Server(Path(folder), env=TWO_DEVICES) as server:
+        job_id = submit(server, scheduling=TEAM if team else None)
+        frames = digest(server.client, succeeded(server, job_id).id)
     assert [index for index, _ in frames] == list(range(FRAMES + 1))
     return frames
 
@@ -73,9 +75,9 @@ def succeeded(server, job_id):
     return job
 
 
-def finishes_unchanged(server, job_id):
+def finishes_unchanged(server, job_id, team=False):
     job = succeeded(server, job_id)
-    assert digest(server.client, job_id) == unbroken()
+    assert digest(server.client, job_id) == unbroken(team=team)
     assert not job.bits_may_differ
     return job
 

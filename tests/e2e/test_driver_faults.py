@@ -69,7 +69,7 @@ def test_a_fault_while_a_job_loads(start, inject, action, call):
 
 
 @pytest.mark.parametrize(
-    ("action", "call"), [("crash", "map"), ("corrupt", "read"), ("corrupt", "write")]
+    ("action", "call"), [("crash", "map"), ("corrupt", "map"), ("corrupt", "read")]
 )
 def test_a_device_that_fails_its_self_test_is_quarantined_and_probed_again(
     start, inject, rule, action, call
@@ -87,7 +87,7 @@ def test_a_device_that_fails_its_self_test_is_quarantined_and_probed_again(
 
 
 def test_a_self_test_that_hangs_is_cut_short(start, inject):
-    rig.unbroken()  # Fills the program cache, so that a sound self-test is quick.
+    rig.unbroken(team=False)  # Fills the program cache, so that a sound self-test is quick.
     inject("hang", "map")
     server = start("--start-timeout=3s")
     assert rig.restarts(server, "self_test") >= 1
@@ -172,12 +172,9 @@ def test_a_job_on_the_cpu_of_a_machine_with_a_gpu_says_so(start):
 @pytest.mark.parametrize(("action", "device"), [("crash", 0), ("crash", 1), ("hang", 1)])
 def test_a_team_survives_the_loss_of_a_member(start, inject, action, device):
     server = start(*(["--hang-timeout=3s"] if action == "hang" else []), env=rig.TWO_DEVICES)
-    split = {"device_count": 2, "device_shares": [1, 1]}
-    whole = rig.succeeded(server, rig.submit(server, scheduling=split))
-    job_id = rig.submit(server, scheduling=split)
+    job_id = rig.submit(server, scheduling=rig.TEAM)
     rig.under_way(server, job_id)
     survivor = rig.devices(server)[1 - device].worker_pid
     inject(action, "launch", device=device)
-    assert rig.succeeded(server, job_id).retries == 1
-    assert rig.digest(server.client, job_id) == rig.digest(server.client, whole.id)
+    assert rig.finishes_unchanged(server, job_id, team=True).retries == 1
     assert rig.devices(server)[1 - device].worker_pid == survivor

@@ -1,7 +1,10 @@
 """Slices, pauses, limits, continuing and draining: none of them changes a bit."""
 
 import os
+import random
 import signal
+import time
+from functools import partial
 from pathlib import Path
 
 import grpc
@@ -108,6 +111,8 @@ def test_a_job_pauses_at_its_wall_limit(server):
     job = rig.in_state(server, job_id, PAUSED)
     assert "wall-time limit" in job.state_reason
     assert job.run_seconds >= 0.1
+    assert job.progress.steps >= job.latest.step
+    assert server.client.get(job_id) == job
     assert "higher limit" in rig.refusal(PRECONDITION, resume, server, job_id)
     resume(server, job_id, wall_limit_seconds=0)
     rig.finishes_unchanged(server, job_id)
@@ -174,15 +179,13 @@ def test_two_devices_run_two_jobs_or_one_together(start_server):
     apart = [rig.finishes_unchanged(server, i) for i in [rig.submit(server), rig.submit(server)]]
     assert apart[0].placements[0].device_id != apart[1].placements[0].device_id
 
-    split = {"device_count": 2, "device_shares": [1, 1]}
-    whole = rig.succeeded(server, rig.submit(server, scheduling=split))
-    assert [p.share for p in whole.placements] == pytest.approx([0.5, 0.5], abs=0.1)
-    job_id = rig.submit(server, scheduling=split, limit_bytes=700_000)
+    job_id = rig.submit(server, scheduling=rig.TEAM, limit_bytes=700_000)
     rig.in_state(server, job_id, PAUSED)
     resume(server, job_id, output_limit_bytes=0)
     rig.succeeded(server, rig.submit_small(server))
-    assert rig.succeeded(server, job_id).retries == 0
-    assert rig.digest(server.client, job_id) == rig.digest(server.client, whole.id)
+    job = rig.finishes_unchanged(server, job_id, team=True)
+    assert job.retries == 0
+    assert [p.share for p in job.placements] == pytest.approx([0.5, 0.5], abs=0.1)
 
     def exchanges():
         descriptors = Path(f"/proc/{server.process.pid}/fd").iterdir()
@@ -204,3 +207,60 @@ def test_a_job_that_moves_to_another_type_of_device_says_so(start_server):
     on_cpu = rig.until(server, job_id, lambda job: job.progress.steps > steps)
     assert on_cpu.placements[0].device_kind == device_pb2.DEVICE_KIND_CPU
     assert on_cpu.bits_may_differ
+
+
+def test_no_order_of_commands_and_faults_changes_a_result(start_server, seed=1, rounds=150):
+    dice = random.Random(seed)
+    env = rig.TWO_DEVICES | {"FAULTY_DRIVER_MEMORY": "1200000"}
+    flags = ("--time-slice=0.01s", "--eviction-slice=0.01s", "--max-retries=99")
+    server = start_server(*flags, "--quarantine-failures=99", env=env)
+    stub = server.client.stub
+    kinds = [None, rig.TEAM]
+
+    def submit(kind):
+        return rig.submit(server, steps=30, frames=7, scheduling=kinds[kind])
+
+    unbroken = [rig.digest(server.client, submit(kind)) for kind in range(len(kinds))]
+    jobs, drained = {}, set()
+
+    def add(_):
+        kind = dice.randrange(len(kinds))
+        jobs[submit(kind)] = kind
+
+    def delete(job_id):
+        stub.DeleteJob(orrery_pb2.DeleteJobRequest(id=job_id, force=True))
+        del jobs[job_id]
+
+    def toggle_device(_):
+        if drained:
+            stub.UndrainDevice(orrery_pb2.UndrainDeviceRequest(id=drained.pop()))
+        elif dice.random() < 0.3:
+            drained.add(stub.DrainDevice(orrery_pb2.DrainDeviceRequest(id=dice.choice("01"))).id)
+
+    def kill(_):
+        if (pid := dice.choice(rig.devices(server)).worker_pid) and dice.random() < 0.3:
+            os.kill(pid, signal.SIGKILL)
+
+    actions = [add, add, delete, toggle_device, kill]
+    actions += 2 * [partial(pause, server)] + 4 * [partial(resume, server)]
+    unfinished = [job_pb2.JOB_STATE_QUEUED, job_pb2.JOB_STATE_RUNNING, PAUSED]
+    for _ in range(rounds):
+        open_jobs = stub.ListJobs(orrery_pb2.ListJobsRequest(states=unfinished)).jobs
+        try:
+            if open_jobs:
+                dice.choice(actions)(dice.choice(open_jobs).id)
+            else:
+                add(None)
+        except grpc.RpcError as error:
+            assert error.code() == PRECONDITION  # The job has just ended.
+        time.sleep(dice.uniform(0, 0.04))
+
+    if drained:
+        toggle_device(None)
+    for job_id, kind in jobs.items():
+        if server.client.get(job_id).state == PAUSED:
+            resume(server, job_id)
+        rig.succeeded(server, job_id)
+        assert rig.digest(server.client, job_id) == unbroken[kind]
+    assert rig.restarts(server, "fault") + rig.restarts(server, "hang") == 0
+    eventually(lambda: {p.name for p in (server.data_dir / "jobs").iterdir()} == jobs.keys())

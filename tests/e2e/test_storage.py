@@ -68,7 +68,7 @@ def test_a_job_with_nothing_sound_to_start_from_fails_and_keeps_its_frames(start
     job = server.client.wait(job_id)
     assert job.failure.code == grpc.StatusCode.DATA_LOSS.value[0]
     assert "damaged" in job.failure.message
-    assert rig.digest(server.client, job_id) == rig.unbroken()[: job.frame_count]
+    assert rig.digest(server.client, job_id) == rig.unbroken(team=False)[: job.frame_count]
 
 
 def test_a_damaged_frame_is_reported_and_its_neighbours_are_served(start_server):
@@ -125,7 +125,7 @@ def small_disk(tmp_path, monkeypatch):
 
     The file system is mounted in a namespace of its own, which needs no privilege.
     """
-    rig.unbroken()
+    rig.unbroken(team=False)
     folder = tmp_path / "server0" / "data"
     folder.mkdir(parents=True)
     mount = 'mount -t tmpfs -o size=48m tmpfs "$0" && echo mounted && cat'

@@ -109,8 +109,16 @@ TEST(WarningsTest, TheUsualUnitsWithGOfOneAreCaught) {
   EXPECT_TRUE(WarnsOfG(1000, 4.3e-3));
 }
 
+TEST(WarningsTest, AColdClusterGetsAMildNote) {
+  Record record = MakeRecord(128);
+  record.mutable_job()->mutable_method()->set_virial_ratio(1.0 / 30);
+  SetWarnings(record);
+  EXPECT_THAT(record.job().warnings(),
+              ElementsAre(AllOf(HasSubstr("fine for a cold collapse"), HasSubstr("--G"))));
+}
+
 TEST(WarningsTest, OrdinarySystemsAreLeftAlone) {
-  for (const double ratio : {0.0, 1e-31, 0.01, 0.1, 1.0, 2.5}) EXPECT_FALSE(WarnsOfG(1000, ratio));
+  for (const double ratio : {0.0, 1e-31, 0.3, 1.0, 2.5}) EXPECT_FALSE(WarnsOfG(1000, ratio));
   // At rest; at either end of an orbit of eccentricity 0.999; a fast fly-by.
   for (const double ratio : {0.0, 0.001, 1.999, 10.0}) EXPECT_FALSE(WarnsOfG(2, ratio));
 }
@@ -126,6 +134,9 @@ TEST(WarningsTest, ALargeEnergyErrorNamesOnlyWhatCanStillChange) {
   SpecOf(record).mutable_physics()->set_precision(v1::PRECISION_DOUBLE);
   SetWarnings(record);
   EXPECT_THAT(record.job().warnings(), ElementsAre(Not(HasSubstr("double"))));
+  record.mutable_job()->set_energy_error(12.6);
+  SetWarnings(record);
+  EXPECT_THAT(record.job().warnings(), ElementsAre(HasSubstr("12.6 times")));
   record.mutable_job()->set_energy_error(1e-4);
   SetWarnings(record);
   EXPECT_THAT(record.job().warnings(), IsEmpty());
@@ -196,6 +207,19 @@ TEST(UpdatesTest, GarbageIsNeverApplied) {
     spoil(update);
     EXPECT_FALSE(CheckUpdate(MakeRecord(), update).ok()) << update.DebugString();
   }
+}
+
+TEST(UpdatesTest, ProgressIsNeverBehindAFrame) {
+  Record record = MakeRecord();
+  protocol::JobUpdate update;
+  update.mutable_progress()->set_time(0.1);
+  v1::Diagnostics& frame = *update.add_frames()->mutable_frame()->mutable_diagnostics();
+  frame.set_time(0.5);
+  frame.set_step(5);
+  ApplyUpdate(record, update);
+  const v1::Progress& progress = record.job().progress();
+  EXPECT_EQ(std::tuple(progress.time(), progress.steps(), progress.fraction()),
+            std::tuple(0.5, 5, 0.5));
 }
 
 class AdmissionTest : public ::testing::Test {
