@@ -220,8 +220,9 @@ def test_no_order_of_commands_and_faults_changes_a_result(start_server, seed=1, 
     def submit(kind):
         return rig.submit(server, steps=30, frames=7, scheduling=kinds[kind])
 
-    unbroken = [rig.digest(server.client, submit(kind)) for kind in range(len(kinds))]
-    jobs, drained = {}, set()
+    jobs = {submit(kind): kind for kind in range(len(kinds))}
+    unbroken = [rig.digest(server.client, job_id) for job_id in jobs]
+    drained = set()
 
     def add(_):
         kind = dice.randrange(len(kinds))
@@ -253,6 +254,8 @@ def test_no_order_of_commands_and_faults_changes_a_result(start_server, seed=1, 
                 add(None)
         except grpc.RpcError as error:
             assert error.code() == PRECONDITION  # The job has just ended.
+        except ProcessLookupError:
+            pass  # So has the worker.
         time.sleep(dice.uniform(0, 0.04))
 
     if drained:
