@@ -17,7 +17,6 @@
 // From this reach on, float32 pair terms can underflow.
 #define REPAIR_REACH 0x1p16f
 
-// Component c of body i is at [c * count + i].
 typedef struct {
   global long* high;
   global long* low;
@@ -35,8 +34,14 @@ INLINE real4 quanta_per_unit(real reach) {
   return (real4)(acceleration, acceleration, acceleration, reach * POTENTIAL_QUANTA);
 }
 
+// In blocks of 32 bodies, so that lanes write side by side and the bodies from any row on are one
+// run of memory.
+INLINE size_t place(int component, int i) {
+  return (size_t)(i / 32) * 128 + component * 32 + i % 32;
+}
+
 INLINE void add_quanta(Accumulators to, int component, int i, real quanta) {
-  const size_t at = (size_t)component * to.count + i;
+  const size_t at = place(component, i);
   atom_add(to.high + at, (long)rint(quanta));
 #if REAL_BITS == 64
   atom_add(to.low + at, (long)rint((quanta - rint(quanta)) * LOW_PARTS));
@@ -59,7 +64,7 @@ INLINE void deposit(Accumulators to, int i, real reach, real4 sum) {
 }
 
 INLINE double withdraw(Accumulators from, int component, int i) {
-  const size_t at = (size_t)component * from.count + i;
+  const size_t at = place(component, i);
   double quanta = from.high[at];
   from.high[at] = 0;
 #if REAL_BITS == 64

@@ -1,18 +1,18 @@
 // Work on buffers as plain 64-bit words.
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 
-// Adds the sum of word i times 2i + 1 to `total`. Each work-group takes one slab.
-kernel void checksum(global const ulong* words, ulong count, global ulong* total) {
+// Adds the sum of word first + i times 2i + 1 to `total`. Each work-group takes one slab.
+kernel void checksum(global const ulong* words, ulong first, ulong count, global ulong* total) {
   const ulong slab = (count + get_num_groups(0) - 1) / get_num_groups(0);
   const ulong begin = get_group_id(0) * slab, end = min(count, begin + slab);
   ulong sum = 0;
   for (ulong i = begin + get_local_id(0); i < end; i += get_local_size(0)) {
-    sum += words[i] * (2 * i + 1);
+    sum += words[first + i] * (2 * i + 1);
   }
   if (sum != 0) atom_add(total, sum);
 }
 
-kernel void add_words(global ulong* sums, global const ulong* terms, ulong count) {
+kernel void add_words(global ulong* sums, ulong first, global const ulong* terms, ulong count) {
   const size_t i = get_global_id(0);
-  if (i < count) sums[i] += terms[i];
+  if (i < count) sums[first + i] += terms[i];
 }

@@ -9,12 +9,12 @@
 namespace orrery::opencl {
 namespace {
 
-// GPU drivers spin a core in their own waits. This sleeps instead, for a small share of the time
+// GPU drivers spin a core in their own waits. This sleeps instead, for no longer than it has
 // waited so far, so that short waits stay short.
-cl_int Poll(const cl::Event& event) {
+cl_int Poll(const cl::Event& event, Queues::Haste haste) {
   using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::microseconds kSpin(30);
-  constexpr std::chrono::microseconds kLongestSleep(1000);
+  using std::chrono::microseconds;
+  constexpr microseconds kSpin(30);
   const Clock::time_point start = Clock::now();
   while (true) {
     cl_int state = CL_COMPLETE;
@@ -22,8 +22,10 @@ cl_int Poll(const cl::Event& event) {
     if (code != CL_SUCCESS) return code;
     if (state <= CL_COMPLETE) return state;
     const Clock::duration waited = Clock::now() - start;
-    if (waited > kSpin) {
-      std::this_thread::sleep_for(std::min<Clock::duration>(waited / 16, kLongestSleep));
+    if (haste == Queues::Haste::kLazy) {
+      std::this_thread::sleep_for(std::min<Clock::duration>(waited, microseconds(5000)));
+    } else if (waited > kSpin) {
+      std::this_thread::sleep_for(std::min<Clock::duration>(waited / 16, microseconds(400)));
     }
   }
 }
@@ -57,8 +59,8 @@ absl::StatusOr<cl::Event> Queues::Mark() {
   return event;
 }
 
-absl::Status Queues::Wait(const cl::Event& event) {
-  if (!info_.is_cpu) RETURN_IF_ERROR(Check(Poll(event), "complete a command"));
+absl::Status Queues::Wait(const cl::Event& event, Haste haste) {
+  if (!info_.is_cpu) RETURN_IF_ERROR(Check(Poll(event, haste), "complete a command"));
   // Also after polling: only this call promises that the host sees what was read.
   RETURN_IF_ERROR(Check(event.wait(), "complete a command"));
   Tick();

@@ -41,8 +41,11 @@ class Queues {
   // An event for all that the compute queue has been given so far, which is also set going.
   absl::StatusOr<cl::Event> Mark();
 
+  // Whether the device runs dry when a wait ends late.
+  enum class Haste { kPrompt, kLazy };
+
   // Blocks without spinning. The event's queue must have been flushed.
-  absl::Status Wait(const cl::Event& event);
+  absl::Status Wait(const cl::Event& event, Haste haste = Haste::kPrompt);
 
   // Waits for the compute queue.
   absl::Status Finish();

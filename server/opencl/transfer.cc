@@ -11,8 +11,8 @@ namespace {
 constexpr size_t kHalfBytes = 2 << 20;
 constexpr size_t kWord = sizeof(uint64_t);
 
-// Copies, and returns these bytes' part of the checksum of words.cl. They lie at `offset` in their
-// buffer.
+// Copies, and returns these bytes' part of the checksum of words.cl. They lie at `offset` in the
+// copy.
 uint64_t CopyAndSum(const std::byte* from, std::byte* to, size_t offset, size_t bytes) {
   uint64_t sum = 0;
   uint64_t weight = 2 * (offset / kWord) + 1;
@@ -45,15 +45,16 @@ absl::StatusOr<std::unique_ptr<Transfer>> Transfer::Create(Queues& queues, Buffe
   return transfer;
 }
 
-absl::StatusOr<Transfer::Reading> Transfer::BeginDownload(const Buffer& source, size_t bytes) {
-  Reading reading = {.source = source};
+absl::StatusOr<Transfer::Reading> Transfer::BeginDownload(const Buffer& source, size_t bytes,
+                                                          size_t start) {
+  Reading reading = {.source = source, .start = start};
   ASSIGN_OR_RETURN(reading.checksum, pool_.Acquire(kWord));
   const DeviceInfo& info = queues_.info();
   const Grid grid = {.groups = std::clamp<int64_t>(bytes >> 16, 1, info.compute_units),
                      .group_size = info.is_cpu ? 1 : 128};
   const absl::MutexLock lock(&kernel_mutex_);
-  RETURN_IF_ERROR(
-      queues_.Launch(checksum_, grid, *source, cl_ulong{bytes / kWord}, *reading.checksum));
+  RETURN_IF_ERROR(queues_.Launch(checksum_, grid, *source, cl_ulong{start / kWord},
+                                 cl_ulong{bytes / kWord}, *reading.checksum));
   ASSIGN_OR_RETURN(reading.ready, queues_.Mark());
   return reading;
 }
@@ -68,8 +69,8 @@ absl::Status Transfer::EndDownload(const Reading& reading, std::span<std::byte> 
     const cl::Event previous = arriving;
     if (offset < destination.size()) {
       const size_t bytes = std::min(kHalfBytes, destination.size() - offset);
-      ASSIGN_OR_RETURN(arriving,
-                       Read(reading.source, offset, bytes, staging_[half], reading.ready));
+      ASSIGN_OR_RETURN(arriving, Read(reading.source, reading.start + offset, bytes, staging_[half],
+                                      reading.ready));
     }
     if (offset > 0) {
       const size_t start = offset - kHalfBytes;
@@ -81,12 +82,14 @@ absl::Status Transfer::EndDownload(const Reading& reading, std::span<std::byte> 
   return Verify(reading, checksum);
 }
 
-absl::Status Transfer::Download(const Buffer& source, std::span<std::byte> destination) {
-  ASSIGN_OR_RETURN(const Reading reading, BeginDownload(source, destination.size()));
+absl::Status Transfer::Download(const Buffer& source, std::span<std::byte> destination,
+                                size_t start) {
+  ASSIGN_OR_RETURN(const Reading reading, BeginDownload(source, destination.size(), start));
   return EndDownload(reading, destination);
 }
 
-absl::Status Transfer::Upload(std::span<const std::byte> source, const Buffer& destination) {
+absl::Status Transfer::Upload(std::span<const std::byte> source, const Buffer& destination,
+                              size_t start) {
   const absl::MutexLock lock(&staging_mutex_);
   ASSIGN_OR_RETURN(const cl::Event unused, queues_.Mark());
   const std::vector<cl::Event> after = {unused};
@@ -97,15 +100,16 @@ absl::Status Transfer::Upload(std::span<const std::byte> source, const Buffer& d
     const size_t bytes = std::min(kHalfBytes, source.size() - offset);
     if (leaving[half]() != nullptr) RETURN_IF_ERROR(queues_.Wait(leaving[half]));
     checksum += CopyAndSum(source.data() + offset, staging_[half], offset, bytes);
-    RETURN_IF_ERROR(Check(queues_.copy().enqueueWriteBuffer(*destination, CL_FALSE, offset, bytes,
-                                                            staging_[half], &after, &leaving[half]),
-                          "write a buffer"));
+    RETURN_IF_ERROR(
+        Check(queues_.copy().enqueueWriteBuffer(*destination, CL_FALSE, start + offset, bytes,
+                                                staging_[half], &after, &leaving[half]),
+              "write a buffer"));
     RETURN_IF_ERROR(Check(queues_.copy().flush(), "flush the copy queue"));
   }
   for (const cl::Event& event : leaving) {
     if (event() != nullptr) RETURN_IF_ERROR(queues_.Wait(event));
   }
-  ASSIGN_OR_RETURN(const Reading reading, BeginDownload(destination, source.size()));
+  ASSIGN_OR_RETURN(const Reading reading, BeginDownload(destination, source.size(), start));
   return Verify(reading, checksum);
 }
 

@@ -15,13 +15,14 @@
 namespace orrery::opencl {
 
 // Thread-safe. Every copy is summed on both sides, so one that a driver garbles is an error.
-// Copies start at a buffer's beginning, and are whole 64-bit words.
+// Copies start `start` bytes into their buffer, and are whole 64-bit words.
 class Transfer {
  public:
   // A buffer's contents at one point of the compute queue. Kernels enqueued later overlap the
   // copy, and must not write the buffer until it is done.
   struct Reading {
     Buffer source;
+    size_t start = 0;
     Buffer checksum;
     cl::Event ready;
   };
@@ -29,12 +30,13 @@ class Transfer {
   static absl::StatusOr<std::unique_ptr<Transfer>> Create(Queues& queues, BufferPool& pool,
                                                           ProgramCache& programs);
 
-  absl::StatusOr<Reading> BeginDownload(const Buffer& source, size_t bytes);
+  absl::StatusOr<Reading> BeginDownload(const Buffer& source, size_t bytes, size_t start = 0);
   absl::Status EndDownload(const Reading& reading, std::span<std::byte> destination);
 
   // Both come after all that the compute queue holds, and return when they are done.
-  absl::Status Download(const Buffer& source, std::span<std::byte> destination);
-  absl::Status Upload(std::span<const std::byte> source, const Buffer& destination);
+  absl::Status Download(const Buffer& source, std::span<std::byte> destination, size_t start = 0);
+  absl::Status Upload(std::span<const std::byte> source, const Buffer& destination,
+                      size_t start = 0);
 
  private:
   Transfer(Queues& queues, BufferPool& pool) : queues_(queues), pool_(pool) {}

@@ -17,13 +17,17 @@ constexpr double kRepairCost = 4;
 // Up to this many launches would repair every body: then it is not worth asking how many need it.
 constexpr int kBlindRepairLaunches = 4;
 
+// Sums lie in blocks of this many bodies.
+constexpr int kBlock = 32;
+
 int64_t DivideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // Partial sums are the overflow flags, the high integers and, in double, the low ones. Flags add up
 // as words too, as long as fewer than 256 devices raise one.
 std::vector<size_t> PartBytes(size_t count, Precision precision) {
-  std::vector<size_t> bytes(precision == Precision::kDouble ? 3 : 2, 4 * count * sizeof(int64_t));
-  bytes[0] = DivideUp(count, 8) * 8;
+  const size_t padded = DivideUp(count, kBlock) * kBlock;
+  std::vector<size_t> bytes(precision == Precision::kDouble ? 3 : 2, 4 * padded * sizeof(int64_t));
+  bytes[0] = padded;
   return bytes;
 }
 
@@ -55,8 +59,8 @@ class DirectSolver : public DivisibleSolver {
 
   absl::Status Accumulate(const Evaluation& evaluation, double begin, double end) override {
     const int tile = tuning_.tile;
-    const int first_body = BodyAt(begin);
-    const int end_body = BodyAt(end);
+    const int first_body = FirstBody(begin);
+    const int end_body = FirstBody(end);
     const double total = WorkFrom(first_body) - WorkFrom(end_body);
     const int64_t end_tile = DivideUp(end_body, tile);
     double done = 0;
@@ -86,26 +90,35 @@ class DirectSolver : public DivisibleSolver {
     return absl::OkStatus();
   }
 
-  double Snap(double place) const override { return 1 - WorkFrom(BodyAt(place)) / WorkFrom(0); }
+  double Snap(double place) const override { return 1 - WorkFrom(FirstBody(place)) / WorkFrom(0); }
 
-  absl::Status TakeSums(std::span<std::byte> sums) override {
+  int FirstBody(double begin) const override {
+    if (begin >= 1) return state_.count;
+    const int granule = Granule(state_.count);
+    const double body = state_.count * (1 - std::sqrt(1 - begin));
+    return std::min<int64_t>(state_.count, std::llround(body / granule) * granule);
+  }
+
+  absl::Status TakeSums(double begin, std::span<std::byte> sums) override {
     for (const Part& part : parts_) {
-      RETURN_IF_ERROR(state_.device.transfer().Download(part.buffer, sums.first(part.bytes)));
+      const auto [start, bytes] = Tail(part, begin);
+      RETURN_IF_ERROR(state_.device.transfer().Download(part.buffer, sums.first(bytes), start));
       RETURN_IF_ERROR(opencl::Check(
-          queues_.compute().enqueueFillBuffer(*part.buffer, cl_ulong{0}, 0, part.bytes),
+          queues_.compute().enqueueFillBuffer(*part.buffer, cl_ulong{0}, start, bytes),
           "clear a buffer"));
-      sums = sums.subspan(part.bytes);
+      sums = sums.subspan(bytes);
     }
     return absl::OkStatus();
   }
 
-  absl::Status AddSums(std::span<const std::byte> sums) override {
+  absl::Status AddSums(double begin, std::span<const std::byte> sums) override {
     for (const Part& part : parts_) {
-      const cl_ulong words = part.bytes / sizeof(cl_ulong);
-      RETURN_IF_ERROR(state_.device.transfer().Upload(sums.first(part.bytes), state_.field));
-      RETURN_IF_ERROR(
-          queues_.Launch(add_words_, Grid::Over(words), *part.buffer, *state_.field, words));
-      sums = sums.subspan(part.bytes);
+      const auto [start, bytes] = Tail(part, begin);
+      const cl_ulong words = bytes / sizeof(cl_ulong);
+      RETURN_IF_ERROR(state_.device.transfer().Upload(sums.first(bytes), state_.field));
+      RETURN_IF_ERROR(queues_.Launch(add_words_, Grid::Over(words), *part.buffer,
+                                     cl_ulong{start / sizeof(cl_ulong)}, *state_.field, words));
+      sums = sums.subspan(bytes);
     }
     return absl::OkStatus();
   }
@@ -152,12 +165,11 @@ class DirectSolver : public DivisibleSolver {
     return rest * rest;
   }
 
-  // The row at which a share of the work is done.
-  int BodyAt(double place) const {
-    if (place >= 1) return state_.count;
-    const int granule = Granule(state_.count);
-    const double body = state_.count * (1 - std::sqrt(1 - place));
-    return std::min<int64_t>(state_.count, std::llround(body / granule) * granule);
+  // The start and size of what work from `begin` on can touch. It is never empty.
+  std::pair<size_t, size_t> Tail(const Part& part, double begin) const {
+    const size_t block = std::min(FirstBody(begin), state_.count - 1) / kBlock;
+    const size_t start = part.bytes / DivideUp(state_.count, kBlock) * block;
+    return {start, part.bytes - start};
   }
 
   // A body gets one for each earlier tile, and one for each work-group of its own. This bound holds

@@ -11,7 +11,7 @@
 
 namespace orrery::physics {
 
-// The size of the partial sums that TakeSums and AddSums move.
+// The most that TakeSums and AddSums move.
 size_t DirectSumBytes(size_t count, Precision precision);
 
 // The solver keeps a reference to `state`.

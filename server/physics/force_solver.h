@@ -41,9 +41,12 @@ class DivisibleSolver : public ForceSolver {
   // The nearest place at which the work can really be cut.
   virtual double Snap(double place) const = 0;
 
-  // Moves the partial sums to the host, leaving zeros.
-  virtual absl::Status TakeSums(std::span<std::byte> sums) = 0;
-  virtual absl::Status AddSums(std::span<const std::byte> sums) = 0;
+  // Work from `begin` on involves no body before this one.
+  virtual int FirstBody(double begin) const = 0;
+
+  // Moves the partial sums of work from `begin` on to the host, leaving zeros.
+  virtual absl::Status TakeSums(double begin, std::span<std::byte> sums) = 0;
+  virtual absl::Status AddSums(double begin, std::span<const std::byte> sums) = 0;
 
   // Turns complete sums into the field, leaving zeros.
   virtual absl::Status Finish(const Evaluation& evaluation) = 0;

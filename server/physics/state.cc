@@ -16,7 +16,7 @@ absl::StatusOr<std::unique_ptr<State>> State::Create(opencl::Device& device, Thr
   ASSIGN_OR_RETURN(state->mass, pool.Acquire(count * sizeof(double)));
   ASSIGN_OR_RETURN(state->position, pool.Acquire(count * sizeof(Vector)));
   ASSIGN_OR_RETURN(state->velocity, pool.Acquire(count * sizeof(Vector)));
-  ASSIGN_OR_RETURN(state->field, pool.Acquire(count * sizeof(Field)));
+  ASSIGN_OR_RETURN(state->field, pool.Acquire((count + 31) * sizeof(Field)));
   ASSIGN_OR_RETURN(state->fault, pool.Acquire(sizeof(int64_t)));
   RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(masses), state->mass));
   return state;

@@ -32,7 +32,7 @@ struct State {
   opencl::Buffer mass;      // double
   opencl::Buffer position;  // Vector
   opencl::Buffer velocity;  // Vector
-  opencl::Buffer field;     // Field; scratch space during an evaluation.
+  opencl::Buffer field;     // Field, to a multiple of 32; scratch space during an evaluation.
   opencl::Buffer fault;     // See kernels/fault.cl.
 
   Cursor cursor;

@@ -27,7 +27,7 @@ absl::Status Throttle::Launched(double interactions) {
 absl::Status Throttle::EndBatch() {
   ASSIGN_OR_RETURN(cl::Event batch, queues_.Mark());
   if (running_() != nullptr) {
-    RETURN_IF_ERROR(queues_.Wait(running_));
+    RETURN_IF_ERROR(queues_.Wait(running_, opencl::Queues::Haste::kLazy));
     const std::chrono::duration<double> took = Clock::now() - running_since_;
     // Gently: a batch that ran during a pause or a copy looks quicker or slower than it was.
     if (running_work_ > 0) {

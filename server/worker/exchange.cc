@@ -109,8 +109,8 @@ const physics::Scales& Exchange::scales() const {
   return *reinterpret_cast<const physics::Scales*>(memory_);
 }
 
-std::span<std::byte> Exchange::positions() {
-  return {memory_ + positions_at_, count_ * sizeof(physics::Vector)};
+std::span<std::byte> Exchange::positions(int first) {
+  return {memory_ + positions_at_ + first * sizeof(physics::Vector), memory_ + sums_at_};
 }
 
 std::span<std::byte> Exchange::sums(int rank) {

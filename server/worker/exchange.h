@@ -46,7 +46,8 @@ class Exchange {
   std::span<const double> masses() const;
   const physics::Scales& scales() const;
 
-  std::span<std::byte> positions();
+  // Of the bodies from `first` on.
+  std::span<std::byte> positions(int first);
   std::span<std::byte> sums(int rank);
 
  private:

@@ -23,9 +23,11 @@ absl::Status Follow(const protocol::Start& start, Workshop& workshop, Control& c
                    physics::MakeDirectSolver(*state, PrecisionOf(asked), tuning));
   while (true) {
     const double before = throttle.interactions();
-    RETURN_IF_ERROR(device.transfer().Upload(exchange.positions(), state->position));
+    const int first = solver->FirstBody(task.begin);
+    RETURN_IF_ERROR(device.transfer().Upload(exchange.positions(first), state->position,
+                                             first * sizeof(physics::Vector)));
     RETURN_IF_ERROR(solver->Accumulate(task.evaluation, task.begin, task.end));
-    RETURN_IF_ERROR(solver->TakeSums(exchange.sums(rank)));
+    RETURN_IF_ERROR(solver->TakeSums(task.begin, exchange.sums(rank)));
     exchange.Complete(rank);
     workshop.link.counters().interactions += throttle.interactions() - before;
     RETURN_IF_ERROR(obey());

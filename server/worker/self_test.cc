@@ -47,7 +47,8 @@ absl::Status TestMemory(opencl::Device& device) {
   RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(words), sums));
   RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(words), terms));
   ASSIGN_OR_RETURN(cl::Kernel add, device.programs().MakeKernel({"words.cl"}, "add_words"));
-  RETURN_IF_ERROR(device.queues().Launch(add, opencl::Grid::Over(kWords), *sums, *terms, kWords));
+  RETURN_IF_ERROR(
+      device.queues().Launch(add, opencl::Grid::Over(kWords), *sums, cl_ulong{0}, *terms, kWords));
   for (uint64_t& word : words) word *= 2;
 
   std::vector<uint64_t> read(kWords);

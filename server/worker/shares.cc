@@ -1,6 +1,7 @@
 #include "server/worker/shares.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace orrery::worker {
@@ -9,6 +10,8 @@ namespace {
 // What a shared evaluation costs at the least: the leader cannot queue steps ahead, and must wake
 // the others and copy both ways.
 constexpr double kExchangeSeconds = 300e-6;
+// And for each body whose sums the leader must add.
+constexpr double kAddingSeconds = 4e-9;
 // The first rounds include loading and compiling.
 constexpr int kWarmUpRounds = 2;
 constexpr int kTrialRounds = 16;
@@ -25,12 +28,15 @@ Shares Shares::Fixed(absl::Span<const double> weights) {
   return shares;
 }
 
-Shares Shares::Adaptive(absl::Span<const double> speeds, double interactions) {
+Shares Shares::Adaptive(absl::Span<const double> speeds, double count) {
+  const double interactions = count * count;
   Shares shares;
   const double all = std::accumulate(speeds.begin(), speeds.end(), 0.0);
   for (const double speed : speeds) {
     const bool follower = !shares.members_.empty();
-    const bool helps = interactions / (all - speed) - interactions / all > kExchangeSeconds;
+    // The last share s of the triangle of pairs involves sqrt(s) of the bodies.
+    const double cost = kExchangeSeconds + kAddingSeconds * count * std::sqrt(speed / all);
+    const bool helps = interactions / (all - speed) - interactions / all > cost;
     // A speed of 0 keeps a member out for good.
     shares.members_.push_back({.speed = follower && !helps ? 0 : speed / interactions});
   }

@@ -14,8 +14,8 @@ class Shares {
  public:
   // In proportion to `weights`, for good.
   static Shares Fixed(absl::Span<const double> weights);
-  // In proportion to the speeds, in interactions a second, for evaluations of `interactions`.
-  static Shares Adaptive(absl::Span<const double> speeds, double interactions);
+  // In proportion to the speeds, in interactions a second, for a system of `count` bodies.
+  static Shares Adaptive(absl::Span<const double> speeds, double count);
 
   const std::vector<double>& values() const { return values_; }
 

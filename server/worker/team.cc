@@ -9,8 +9,7 @@ Shares FirstShares(const protocol::Start& start) {
   const auto& fixed = start.spec().scheduling().device_shares();
   const auto& speeds = start.team().speeds();
   const auto count = static_cast<double>(start.body_count());
-  return fixed.size() == speeds.size() ? Shares::Fixed(fixed)
-                                       : Shares::Adaptive(speeds, count * count);
+  return fixed.size() == speeds.size() ? Shares::Fixed(fixed) : Shares::Adaptive(speeds, count);
 }
 
 }  // namespace
@@ -55,8 +54,11 @@ absl::Status TeamSolver::Share(const std::vector<Exchange::Task>& tasks) {
   for (int rank = 1; rank < members; ++rank) {
     RETURN_IF_ERROR(exchange_.AwaitCompletion(rank, idle).status());
   }
+  const int first = solver_->FirstBody(tasks[0].end);
+  const std::span<std::byte> shared = exchange_.positions(first);
   ASSIGN_OR_RETURN(const opencl::Transfer::Reading positions,
-                   device.transfer().BeginDownload(state_.position, exchange_.positions().size()));
+                   device.transfer().BeginDownload(state_.position, shared.size(),
+                                                   first * sizeof(physics::Vector)));
   RETURN_IF_ERROR(device.queues().Wait(positions.ready));
   const Exchange::Clock::time_point start = Exchange::Clock::now();
   const auto seconds = [start](Exchange::Clock::time_point end) {
@@ -64,7 +66,7 @@ absl::Status TeamSolver::Share(const std::vector<Exchange::Task>& tasks) {
   };
 
   std::future<absl::Status> sent = std::async(std::launch::async, [&] {
-    RETURN_IF_ERROR(device.transfer().EndDownload(positions, exchange_.positions()));
+    RETURN_IF_ERROR(device.transfer().EndDownload(positions, shared));
     for (int rank = 1; rank < members; ++rank) {
       if (round_.shares[rank] > 0) exchange_.Assign(rank, tasks[rank]);
     }
@@ -81,7 +83,7 @@ absl::Status TeamSolver::Share(const std::vector<Exchange::Task>& tasks) {
     if (round_.shares[rank] == 0) continue;
     ASSIGN_OR_RETURN(const auto completed, exchange_.AwaitCompletion(rank, idle));
     round_.seconds[rank] = seconds(completed);
-    RETURN_IF_ERROR(solver_->AddSums(exchange_.sums(rank)));
+    RETURN_IF_ERROR(solver_->AddSums(tasks[rank].begin, exchange_.sums(rank)));
   }
   round_.total_seconds = seconds(Exchange::Clock::now());
   return absl::OkStatus();

@@ -45,7 +45,7 @@ def whole_steps(cuda: Path | None) -> Figures:
         for count in (16384, 131072, 1048576) if _on_gpu(server) else (4096, 16384):
             for precision, floats in PEER_FLOATS.items():
                 name = f"{precision}_{count}"
-                steps = max(8, _steps_in(1.5, server, count))
+                steps = max(12, _steps_in(1.5, server, count))
                 rate = interaction_rate(server.client, cluster(count), steps, precision)
                 figures[f"{name}_rate"] = rate
                 if cuda:

@@ -67,10 +67,17 @@ def eight_gpu_model(gpus: int = 8) -> Figures:
         return figures[f"{way}_latency_s"] + size / figures[f"{way}_bytes_per_s"]
 
     for count in (131072, 1048576, 4194304):
-        lost = copy("down", 24 * count) + copy("up", 24 * count)
-        lost += copy("down", count) + copy("down", 32 * count)
-        adding = (gpus - 1) * (copy("up", count) + copy("up", 32 * count))
+        # Follower k's rows of the triangle of pairs involve this many bodies.
+        parts = [int(count * (1 - k / gpus) ** 0.5) for k in range(1, gpus)]
+        lost = sum(
+            copy("down", 24 * parts[0])
+            + copy("up", 24 * n)
+            + copy("down", n)
+            + copy("down", 32 * n)
+            for n in parts
+        )
+        adding = sum(copy("up", n) + copy("up", 32 * n) for n in parts)
         alone = count**2 / speed
-        step = (alone + (gpus - 1) * lost) / gpus + adding
+        step = (alone + lost) / gpus + adding
         figures[f"model_percent_{count}"] = 100 * alone / gpus / step
     return figures

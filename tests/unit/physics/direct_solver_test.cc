@@ -166,8 +166,8 @@ TEST_P(DirectSolverTest, SharedWorkGivesTheBitsOfOneDevice) {
     const double cut = leader->Snap(place);
     ASSERT_OK(leader->Accumulate(evaluation, 0, cut));
     ASSERT_OK(follower->Accumulate(evaluation, cut, 1));
-    ASSERT_OK(follower->TakeSums(sums));
-    ASSERT_OK(leader->AddSums(sums));
+    ASSERT_OK(follower->TakeSums(cut, sums));
+    ASSERT_OK(leader->AddSums(cut, sums));
     ASSERT_OK(leader->Finish(evaluation));
     EXPECT_EQ(
         std::memcmp(leading.ReadField().data(), Evaluate(bodies).data(), kCount * sizeof(Field)),
