@@ -24,10 +24,13 @@ absl::StatusOr<Buffer> BufferPool::Acquire(int64_t bytes) {
   const std::shared_ptr<Block> block(new Block(std::move(taken)), [this](Block* released) {
     Return(std::move(*std::unique_ptr<Block>(released)));
   });
-  RETURN_IF_ERROR(
-      Check(queues_.compute().enqueueFillBuffer(block->memory, cl_uint4{}, 0, block->bytes),
-            "clear a buffer"));
   return Buffer({block, &block->memory});
+}
+
+absl::StatusOr<Buffer> BufferPool::AcquireZeros(int64_t bytes) {
+  ASSIGN_OR_RETURN(Buffer buffer, Acquire(bytes));
+  RETURN_IF_ERROR(queues_.Clear(*buffer, 0, SizeClass(bytes)));
+  return buffer;
 }
 
 absl::StatusOr<BufferPool::Block> BufferPool::Take(int64_t bytes) {
@@ -45,6 +48,7 @@ absl::StatusOr<BufferPool::Block> BufferPool::Take(int64_t bytes) {
   cl_int code = CL_SUCCESS;
   Block block = {cl::Buffer(queues_.context(), CL_MEM_READ_WRITE, bytes, nullptr, &code), bytes};
   RETURN_IF_ERROR(Check(code, "allocate a buffer"));
+  RETURN_IF_ERROR(queues_.Clear(block.memory, 0, bytes));  // Drivers allocate at first use.
   ++statistics_.allocations;
   statistics_.bytes += bytes;
   return block;

@@ -35,9 +35,11 @@ class BufferPool {
 
   explicit BufferPool(Queues& queues) : queues_(queues) {}
 
-  // At least `bytes`, and at most 1/64 or 4 KiB more. The compute queue fills it with zeros, which
-  // makes the driver really allocate it and keeps one job's data from the next.
+  // At least `bytes`, and at most 1/64 or 4 KiB more. Write it before reading it: it may hold
+  // another job's data.
   absl::StatusOr<Buffer> Acquire(int64_t bytes);
+  // The compute queue fills it with zeros.
+  absl::StatusOr<Buffer> AcquireZeros(int64_t bytes);
 
   // Frees the idle buffers.
   void Trim();

@@ -52,6 +52,10 @@ absl::Status Queues::Enqueue(cl::Kernel& kernel, Grid grid) {
                "launch a kernel");
 }
 
+absl::Status Queues::Clear(const cl::Buffer& buffer, size_t start, size_t bytes) {
+  return Check(compute_.enqueueFillBuffer(buffer, cl_uint4{}, start, bytes), "clear a buffer");
+}
+
 absl::StatusOr<cl::Event> Queues::Mark() {
   cl::Event event;
   RETURN_IF_ERROR(Check(compute_.enqueueMarkerWithWaitList(nullptr, &event), "enqueue a marker"));

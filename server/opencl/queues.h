@@ -38,6 +38,9 @@ class Queues {
     return code != CL_SUCCESS ? Check(code, "set a kernel's argument") : Enqueue(kernel, grid);
   }
 
+  // Enqueues zeros for part of a buffer, in whole 16-byte units.
+  absl::Status Clear(const cl::Buffer& buffer, size_t start, size_t bytes);
+
   // An event for all that the compute queue has been given so far, which is also set going.
   absl::StatusOr<cl::Event> Mark();
 

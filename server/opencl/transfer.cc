@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "base/status_macros.h"
 
@@ -11,8 +12,8 @@ namespace {
 constexpr size_t kHalfBytes = 2 << 20;
 constexpr size_t kWord = sizeof(uint64_t);
 
-// Copies, and returns these bytes' part of the checksum of words.cl. They lie at `offset` in the
-// copy.
+// Copies, and returns these bytes' part of the checksum of words.cl. They lie at `offset` in their
+// region.
 uint64_t CopyAndSum(const std::byte* from, std::byte* to, size_t offset, size_t bytes) {
   uint64_t sum = 0;
   uint64_t weight = 2 * (offset / kWord) + 1;
@@ -23,6 +24,30 @@ uint64_t CopyAndSum(const std::byte* from, std::byte* to, size_t offset, size_t 
     sum += word * weight;
   }
   return sum;
+}
+
+struct Piece {
+  size_t region;
+  size_t offset;  // In the region.
+  size_t staged;  // Its place in a half of the staging memory.
+  size_t bytes;
+};
+
+// Cuts and packs the regions into loads that each fit a half.
+std::vector<std::vector<Piece>> Pack(const std::vector<Region>& regions) {
+  std::vector<std::vector<Piece>> loads;
+  size_t used = kHalfBytes;
+  for (size_t index = 0; index < regions.size(); ++index) {
+    for (size_t offset = 0; offset < regions[index].bytes;) {
+      if (used == kHalfBytes) loads.emplace_back();
+      used %= kHalfBytes;
+      const size_t bytes = std::min(kHalfBytes - used, regions[index].bytes - offset);
+      loads.back().push_back({index, offset, used, bytes});
+      used += bytes;
+      offset += bytes;
+    }
+  }
+  return loads;
 }
 
 }  // namespace
@@ -45,90 +70,92 @@ absl::StatusOr<std::unique_ptr<Transfer>> Transfer::Create(Queues& queues, Buffe
   return transfer;
 }
 
-absl::StatusOr<Transfer::Reading> Transfer::BeginDownload(const Buffer& source, size_t bytes,
-                                                          size_t start) {
-  Reading reading = {.source = source, .start = start};
-  ASSIGN_OR_RETURN(reading.checksum, pool_.Acquire(kWord));
+absl::StatusOr<Transfer::Reading> Transfer::BeginDownload(std::vector<Region> regions) {
   const DeviceInfo& info = queues_.info();
-  const Grid grid = {.groups = std::clamp<int64_t>(bytes >> 16, 1, info.compute_units),
-                     .group_size = info.is_cpu ? 1 : 128};
+  Reading reading = {.regions = std::move(regions)};
+  ASSIGN_OR_RETURN(reading.checksums.buffer,
+                   pool_.Acquire(reading.regions.size() * info.compute_units * kWord));
   const absl::MutexLock lock(&kernel_mutex_);
-  RETURN_IF_ERROR(queues_.Launch(checksum_, grid, *source, cl_ulong{start / kWord},
-                                 cl_ulong{bytes / kWord}, *reading.checksum));
+  for (const Region& region : reading.regions) {
+    const Grid grid = {.groups = std::clamp<int64_t>(region.bytes >> 16, 1, info.compute_units),
+                       .group_size = info.is_cpu ? 1 : 128};
+    RETURN_IF_ERROR(queues_.Launch(checksum_, grid, *region.buffer, cl_ulong{region.start / kWord},
+                                   cl_ulong{region.bytes / kWord}, *reading.checksums.buffer,
+                                   static_cast<int>(reading.checksums.bytes / kWord)));
+    reading.checksums.bytes += grid.groups * kWord;
+  }
   ASSIGN_OR_RETURN(reading.ready, queues_.Mark());
   return reading;
 }
 
-absl::Status Transfer::EndDownload(const Reading& reading, std::span<std::byte> destination) {
+absl::Status Transfer::EndDownload(const Reading& reading, const std::vector<void*>& to) {
   const absl::MutexLock lock(&staging_mutex_);
-  uint64_t checksum = 0;
-  cl::Event arriving;
-  // Each pass asks for one piece, and takes in the piece before it.
-  for (size_t offset = 0; offset < destination.size() + kHalfBytes; offset += kHalfBytes) {
-    const size_t half = offset / kHalfBytes % 2;
-    const cl::Event previous = arriving;
-    if (offset < destination.size()) {
-      const size_t bytes = std::min(kHalfBytes, destination.size() - offset);
-      ASSIGN_OR_RETURN(arriving, Read(reading.source, reading.start + offset, bytes, staging_[half],
-                                      reading.ready));
-    }
-    if (offset > 0) {
-      const size_t start = offset - kHalfBytes;
-      RETURN_IF_ERROR(queues_.Wait(previous));
-      checksum += CopyAndSum(staging_[1 - half], destination.data() + start, start,
-                             std::min(kHalfBytes, destination.size() - start));
-    }
-  }
-  return Verify(reading, checksum);
+  return Receive(reading, reading.regions, to, 0);
 }
 
-absl::Status Transfer::Download(const Buffer& source, std::span<std::byte> destination,
-                                size_t start) {
-  ASSIGN_OR_RETURN(const Reading reading, BeginDownload(source, destination.size(), start));
-  return EndDownload(reading, destination);
+absl::Status Transfer::Download(std::vector<Region> regions, const std::vector<void*>& to) {
+  ASSIGN_OR_RETURN(const Reading reading, BeginDownload(std::move(regions)));
+  return EndDownload(reading, to);
 }
 
-absl::Status Transfer::Upload(std::span<const std::byte> source, const Buffer& destination,
-                              size_t start) {
+absl::Status Transfer::Upload(const std::vector<const void*>& from, std::vector<Region> regions) {
   const absl::MutexLock lock(&staging_mutex_);
   ASSIGN_OR_RETURN(const cl::Event unused, queues_.Mark());
   const std::vector<cl::Event> after = {unused};
   uint64_t checksum = 0;
   std::array<cl::Event, 2> leaving;
-  for (size_t offset = 0; offset < source.size(); offset += kHalfBytes) {
-    const size_t half = offset / kHalfBytes % 2;
-    const size_t bytes = std::min(kHalfBytes, source.size() - offset);
+  size_t half = 1;
+  for (const std::vector<Piece>& load : Pack(regions)) {
+    half = 1 - half;
     if (leaving[half]() != nullptr) RETURN_IF_ERROR(queues_.Wait(leaving[half]));
-    checksum += CopyAndSum(source.data() + offset, staging_[half], offset, bytes);
-    RETURN_IF_ERROR(
-        Check(queues_.copy().enqueueWriteBuffer(*destination, CL_FALSE, start + offset, bytes,
-                                                staging_[half], &after, &leaving[half]),
-              "write a buffer"));
+    for (const auto& [index, offset, staged, bytes] : load) {
+      std::byte* staging = staging_[half] + staged;
+      checksum +=
+          CopyAndSum(static_cast<const std::byte*>(from[index]) + offset, staging, offset, bytes);
+      RETURN_IF_ERROR(Check(queues_.copy().enqueueWriteBuffer(*regions[index].buffer, CL_FALSE,
+                                                              regions[index].start + offset, bytes,
+                                                              staging, &after, &leaving[half]),
+                            "write a buffer"));
+    }
     RETURN_IF_ERROR(Check(queues_.copy().flush(), "flush the copy queue"));
   }
-  for (const cl::Event& event : leaving) {
-    if (event() != nullptr) RETURN_IF_ERROR(queues_.Wait(event));
+  const std::vector<cl::Event> written = {leaving[half]};
+  RETURN_IF_ERROR(
+      Check(queues_.compute().enqueueBarrierWithWaitList(&written), "join the two queues"));
+  ASSIGN_OR_RETURN(const Reading reading, BeginDownload(std::move(regions)));
+  return Receive(reading, {}, {}, checksum);
+}
+
+absl::Status Transfer::Receive(const Reading& reading, std::vector<Region> regions,
+                               std::vector<void*> to, uint64_t sent) {
+  std::vector<uint64_t> checksums(reading.checksums.bytes / kWord);
+  regions.push_back(reading.checksums);
+  to.push_back(checksums.data());
+  const std::vector<std::vector<Piece>> loads = Pack(regions);
+  const std::vector<cl::Event> after = {reading.ready};
+  uint64_t checksum = sent;
+  std::array<cl::Event, 2> arriving;
+  // Each pass asks for one load, and takes in the load before it.
+  for (size_t pass = 0; pass <= loads.size(); ++pass) {
+    const size_t half = pass % 2;
+    if (pass < loads.size()) {
+      for (const auto& [index, offset, staged, bytes] : loads[pass]) {
+        RETURN_IF_ERROR(Check(queues_.copy().enqueueReadBuffer(
+                                  *regions[index].buffer, CL_FALSE, regions[index].start + offset,
+                                  bytes, staging_[half] + staged, &after, &arriving[half]),
+                              "read a buffer"));
+      }
+      RETURN_IF_ERROR(Check(queues_.copy().flush(), "flush the copy queue"));
+    }
+    if (pass == 0) continue;
+    RETURN_IF_ERROR(queues_.Wait(arriving[1 - half]));
+    for (const auto& [index, offset, staged, bytes] : loads[pass - 1]) {
+      const uint64_t sum = CopyAndSum(staging_[1 - half] + staged,
+                                      static_cast<std::byte*>(to[index]) + offset, offset, bytes);
+      if (index + 1 < regions.size()) checksum += sum;
+    }
   }
-  ASSIGN_OR_RETURN(const Reading reading, BeginDownload(destination, source.size(), start));
-  return Verify(reading, checksum);
-}
-
-absl::StatusOr<cl::Event> Transfer::Read(const Buffer& source, size_t offset, size_t bytes,
-                                         std::byte* to, const cl::Event& after) {
-  const std::vector<cl::Event> wait_list = {after};
-  cl::Event event;
-  RETURN_IF_ERROR(Check(
-      queues_.copy().enqueueReadBuffer(*source, CL_FALSE, offset, bytes, to, &wait_list, &event),
-      "read a buffer"));
-  RETURN_IF_ERROR(Check(queues_.copy().flush(), "flush the copy queue"));
-  return event;
-}
-
-absl::Status Transfer::Verify(const Reading& reading, uint64_t checksum) {
-  ASSIGN_OR_RETURN(const cl::Event event,
-                   Read(reading.checksum, 0, kWord, staging_[0], reading.ready));
-  RETURN_IF_ERROR(queues_.Wait(event));
-  if (std::memcmp(staging_[0], &checksum, kWord) != 0) {
+  if (std::reduce(checksums.begin(), checksums.end()) != checksum) {
     return absl::InternalError("the device returned garbage: a copy failed its checksum");
   }
   return absl::OkStatus();

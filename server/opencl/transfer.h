@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
@@ -14,43 +15,54 @@
 
 namespace orrery::opencl {
 
-// Thread-safe. Every copy is summed on both sides, so one that a driver garbles is an error.
-// Copies start `start` bytes into their buffer, and are whole 64-bit words.
+// Part of a buffer, in whole 64-bit words; never empty.
+struct Region {
+  Buffer buffer;
+  size_t bytes = 0;
+  size_t start = 0;
+};
+
+// Thread-safe. Every copy is summed on both sides, so one that a driver garbles is an error. Small
+// regions that are copied together share one wait. Host memory is given as one pointer a region.
 class Transfer {
  public:
-  // A buffer's contents at one point of the compute queue. Kernels enqueued later overlap the
-  // copy, and must not write the buffer until it is done.
+  // Regions as they are at one point of the compute queue. Kernels enqueued later overlap the copy,
+  // and must not write the regions until it is done.
   struct Reading {
-    Buffer source;
-    size_t start = 0;
-    Buffer checksum;
+    std::vector<Region> regions;
+    Region checksums;
     cl::Event ready;
   };
 
   static absl::StatusOr<std::unique_ptr<Transfer>> Create(Queues& queues, BufferPool& pool,
                                                           ProgramCache& programs);
 
-  absl::StatusOr<Reading> BeginDownload(const Buffer& source, size_t bytes, size_t start = 0);
-  absl::Status EndDownload(const Reading& reading, std::span<std::byte> destination);
+  absl::StatusOr<Reading> BeginDownload(std::vector<Region> regions);
+  absl::Status EndDownload(const Reading& reading, const std::vector<void*>& to);
 
-  // Both come after all that the compute queue holds, and return when they are done.
-  absl::Status Download(const Buffer& source, std::span<std::byte> destination, size_t start = 0);
-  absl::Status Upload(std::span<const std::byte> source, const Buffer& destination,
-                      size_t start = 0);
+  // These come after all that the compute queue holds, and return when they are done.
+  absl::Status Download(std::vector<Region> regions, const std::vector<void*>& to);
+  absl::Status Upload(const std::vector<const void*>& from, std::vector<Region> regions);
+
+  absl::Status Download(const Buffer& from, std::span<std::byte> to, size_t start = 0) {
+    return Download({{from, to.size(), start}}, {to.data()});
+  }
+  absl::Status Upload(std::span<const std::byte> from, const Buffer& to, size_t start = 0) {
+    return Upload({from.data()}, {{to, from.size(), start}});
+  }
 
  private:
   Transfer(Queues& queues, BufferPool& pool) : queues_(queues), pool_(pool) {}
 
-  absl::StatusOr<cl::Event> Read(const Buffer& source, size_t offset, size_t bytes, std::byte* to,
-                                 const cl::Event& after);
-  absl::Status Verify(const Reading& reading, uint64_t checksum)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(staging_mutex_);
+  // Reads the regions and the reading's checksums. `sent` is the checksum of what else those cover.
+  absl::Status Receive(const Reading& reading, std::vector<Region> regions, std::vector<void*> to,
+                       uint64_t sent) ABSL_EXCLUSIVE_LOCKS_REQUIRED(staging_mutex_);
 
   Queues& queues_;
   BufferPool& pool_;
   absl::Mutex kernel_mutex_;
   cl::Kernel checksum_ ABSL_GUARDED_BY(kernel_mutex_);
-  absl::Mutex staging_mutex_;
+  absl::Mutex staging_mutex_ ABSL_ACQUIRED_BEFORE(kernel_mutex_);
   cl::Buffer pinned_;
   // Two halves, so that the host copies one while the device fills the other.
   std::array<std::byte*, 2> staging_ ABSL_GUARDED_BY(staging_mutex_) = {};

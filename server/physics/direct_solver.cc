@@ -50,10 +50,10 @@ class DirectSolver : public DivisibleSolver {
 
     const size_t count = state_.count;
     for (const size_t bytes : PartBytes(count, precision_)) {
-      ASSIGN_OR_RETURN(Buffer buffer, state_.device.pool().Acquire(bytes));
+      ASSIGN_OR_RETURN(Buffer buffer, state_.device.pool().AcquireZeros(bytes));
       parts_.push_back({std::move(buffer), bytes});
     }
-    ASSIGN_OR_RETURN(repairs_, state_.device.pool().Acquire((2 + count) * sizeof(cl_int)));
+    ASSIGN_OR_RETURN(repairs_, state_.device.pool().AcquireZeros((2 + count) * sizeof(cl_int)));
     return absl::OkStatus();
   }
 
@@ -103,9 +103,7 @@ class DirectSolver : public DivisibleSolver {
     for (const Part& part : parts_) {
       const auto [start, bytes] = Tail(part, begin);
       RETURN_IF_ERROR(state_.device.transfer().Download(part.buffer, sums.first(bytes), start));
-      RETURN_IF_ERROR(opencl::Check(
-          queues_.compute().enqueueFillBuffer(*part.buffer, cl_ulong{0}, start, bytes),
-          "clear a buffer"));
+      RETURN_IF_ERROR(queues_.Clear(*part.buffer, start, bytes));
       sums = sums.subspan(bytes);
     }
     return absl::OkStatus();

@@ -13,9 +13,11 @@ absl::Status Simulation::Load(const Motion& motion, Cursor cursor, const Timelin
   timeline_ = timeline;
   state_.cursor = cursor;
   RETURN_IF_ERROR(Upload(motion));
+  if (cursor.stage == 0) RETURN_IF_ERROR(stepper_->Evaluate(timeline.Time(cursor.step)));
   ASSIGN_OR_RETURN(trusted_, SumTotals(state_));
+  if (cursor.stage > 0) trusted_->potential_energy = 0;
   trusted_step_ = cursor.step;
-  return cursor.stage == 0 ? stepper_->Evaluate(timeline.Time(cursor.step)) : absl::OkStatus();
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Totals> Simulation::Observe(const Timeline::Moment& moment, Motion& motion) {
@@ -65,21 +67,26 @@ double Simulation::position_in_steps() const {
 }
 
 absl::Status Simulation::Upload(const Motion& motion) {
-  RETURN_IF_ERROR(state_.device.transfer().Upload(Bytes(motion.position), state_.position));
-  return state_.device.transfer().Upload(Bytes(motion.velocity), state_.velocity);
+  return state_.device.transfer().Upload(
+      {motion.position.data(), motion.velocity.data()},
+      {state_.Vectors(state_.position), state_.Vectors(state_.velocity)});
 }
 
 absl::StatusOr<Totals> Simulation::Download(Motion& motion) {
-  opencl::Transfer& transfer = state_.device.transfer();
   motion.position.resize(state_.count);
   motion.velocity.resize(state_.count);
-  const auto begun = std::exchange(state_.final_positions, std::nullopt);
-  RETURN_IF_ERROR(begun ? transfer.EndDownload(*begun, WritableBytes(motion.position))
-                        : transfer.Download(state_.position, WritableBytes(motion.position)));
-  RETURN_IF_ERROR(transfer.Download(state_.velocity, WritableBytes(motion.velocity)));
-  RETURN_IF_ERROR(CheckFinite());
-
-  ASSIGN_OR_RETURN(Totals totals, SumTotals(state_));
+  int64_t fault = 0;
+  std::vector<opencl::Region> regions = {state_.Vectors(state_.velocity),
+                                         {state_.fault, sizeof fault}};
+  std::vector<void*> to = {motion.velocity.data(), &fault};
+  if (const auto begun = std::exchange(state_.final_positions, std::nullopt)) {
+    RETURN_IF_ERROR(state_.device.transfer().EndDownload(*begun, {motion.position.data()}));
+  } else {
+    regions.push_back(state_.Vectors(state_.position));
+    to.push_back(motion.position.data());
+  }
+  ASSIGN_OR_RETURN(Totals totals, SumTotals(state_, std::move(regions), std::move(to)));
+  if (fault != 0) return NotFinite(fault);
   const int64_t step = cursor().step;
   if (!std::isfinite(totals.kinetic_energy) || !IsFinite(totals.angular_momentum)) {
     return NotFinite(timeline_.earlier_steps() + step);

@@ -24,6 +24,9 @@ class Simulation {
   // Takes up initial conditions, or what Save gave. Between steps it evaluates the field.
   absl::Status Load(const Motion& motion, Cursor cursor, const Timeline& timeline);
 
+  // Those of Load, until the bodies are next copied out.
+  const Totals& loaded_totals() const { return *trusted_; }
+
   // Replaces the timeline by one with the same start, before any step is taken.
   void SetTimeline(const Timeline& timeline) { timeline_ = timeline; }
 

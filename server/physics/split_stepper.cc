@@ -27,9 +27,8 @@ class SplitStepper : public Stepper {
       const bool ends_step = cursor.stage == method_.stages;
       const bool last = ends_step && cursor.step + 1 == target;
       if (last) {
-        ASSIGN_OR_RETURN(
-            state_.final_positions,
-            state_.device.transfer().BeginDownload(state_.position, state_.count * sizeof(Vector)));
+        ASSIGN_OR_RETURN(state_.final_positions,
+                         state_.device.transfer().BeginDownload({state_.Vectors(state_.position)}));
       }
       const double time = ends_step ? timeline.Time(cursor.step + 1) : TimeInStep(timeline);
       RETURN_IF_ERROR(solver_->Evaluate({.time = time, .with_potential = last}));

@@ -17,7 +17,7 @@ absl::StatusOr<std::unique_ptr<State>> State::Create(opencl::Device& device, Thr
   ASSIGN_OR_RETURN(state->position, pool.Acquire(count * sizeof(Vector)));
   ASSIGN_OR_RETURN(state->velocity, pool.Acquire(count * sizeof(Vector)));
   ASSIGN_OR_RETURN(state->field, pool.Acquire((count + 31) * sizeof(Field)));
-  ASSIGN_OR_RETURN(state->fault, pool.Acquire(sizeof(int64_t)));
+  ASSIGN_OR_RETURN(state->fault, pool.AcquireZeros(sizeof(int64_t)));
   RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(masses), state->mass));
   return state;
 }

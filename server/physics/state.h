@@ -17,11 +17,16 @@ namespace orrery::physics {
 // What a job's solver and stepper both work on, from one thread. Values are float64, in the job's
 // units.
 struct State {
-  // With the masses on the device, and the other buffers zero.
+  // With the masses on the device, and no fault.
   static absl::StatusOr<std::unique_ptr<State>> Create(opencl::Device& device, Throttle& throttle,
                                                        std::span<const double> masses,
                                                        const Scales& scales,
                                                        const Gravity& gravity);
+
+  // The positions or the velocities.
+  opencl::Region Vectors(const opencl::Buffer& buffer) const {
+    return {buffer, count * sizeof(Vector)};
+  }
 
   opencl::Device& device;
   Throttle& throttle;

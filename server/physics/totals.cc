@@ -7,7 +7,8 @@
 
 namespace orrery::physics {
 
-absl::StatusOr<Totals> SumTotals(State& state) {
+absl::StatusOr<Totals> SumTotals(State& state, std::vector<opencl::Region> regions,
+                                 std::vector<void*> to) {
   using Row = std::array<double, sizeof(Totals) / sizeof(double)>;
   constexpr int kSlabBodies = 2048;
   constexpr int kMaxSlabs = 128;
@@ -19,7 +20,9 @@ absl::StatusOr<Totals> SumTotals(State& state) {
   RETURN_IF_ERROR(device.queues().Launch(kernel, {std::ssize(slabs), GroupSize(device.info())},
                                          *state.position, *state.velocity, *state.mass,
                                          *state.field, state.count, *buffer));
-  RETURN_IF_ERROR(device.transfer().Download(buffer, opencl::WritableBytes(slabs)));
+  regions.push_back({buffer, slabs.size() * sizeof(Row)});
+  to.push_back(slabs.data());
+  RETURN_IF_ERROR(device.transfer().Download(std::move(regions), to));
   Row sums = {};
   for (const Row& slab : slabs) std::ranges::transform(sums, slab, sums.begin(), std::plus());
   return std::bit_cast<Totals>(sums);

@@ -22,8 +22,9 @@ struct Totals {
   std::array<double, 2> unused;
 };
 
-// Sums on the device, in a fixed order.
-absl::StatusOr<Totals> SumTotals(State& state);
+// Sums on the device, in a fixed order. `regions` are downloaded to `to` in the same copy.
+absl::StatusOr<Totals> SumTotals(State& state, std::vector<opencl::Region> regions = {},
+                                 std::vector<void*> to = {});
 
 // 2K / |W|, with K about the centre of mass; none if W is 0.
 std::optional<double> VirialRatio(const Totals& totals);

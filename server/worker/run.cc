@@ -118,9 +118,14 @@ absl::Status Run::Assemble(const physics::Motion& motion) {
 absl::Status Run::MakePlan(const physics::Motion& motion) {
   const v1::Physics& asked = start_.spec().physics();
   const physics::BodiesView bodies = {identities_->mass, motion};
-  ASSIGN_OR_RETURN(const std::vector<physics::Field> field, simulation_->ReadField());
-  RETURN_IF_ERROR(physics::CheckInitialField(bodies, identities_->id, field));
-  ASSIGN_OR_RETURN(const physics::Totals totals, physics::SumTotals(*state_));
+  const physics::Totals totals = simulation_->loaded_totals();
+  std::vector<physics::Field> field;
+  // A field that is not finite shows in the energy, so a job with its step given need not read it.
+  if (!asked.has_time_step() || start_.spec().task() == v1::TASK_FORCES ||
+      !std::isfinite(totals.potential_energy)) {
+    ASSIGN_OR_RETURN(field, simulation_->ReadField());
+    RETURN_IF_ERROR(physics::CheckInitialField(bodies, identities_->id, field));
+  }
   const std::optional<double> virial_ratio = physics::VirialRatio(totals);
 
   protocol::JobUpdate news;

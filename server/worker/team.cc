@@ -57,8 +57,8 @@ absl::Status TeamSolver::Share(const std::vector<Exchange::Task>& tasks) {
   const int first = solver_->FirstBody(tasks[0].end);
   const std::span<std::byte> shared = exchange_.positions(first);
   ASSIGN_OR_RETURN(const opencl::Transfer::Reading positions,
-                   device.transfer().BeginDownload(state_.position, shared.size(),
-                                                   first * sizeof(physics::Vector)));
+                   device.transfer().BeginDownload(
+                       {{state_.position, shared.size(), first * sizeof(physics::Vector)}}));
   RETURN_IF_ERROR(device.queues().Wait(positions.ready));
   const Exchange::Clock::time_point start = Exchange::Clock::now();
   const auto seconds = [start](Exchange::Clock::time_point end) {
@@ -66,7 +66,7 @@ absl::Status TeamSolver::Share(const std::vector<Exchange::Task>& tasks) {
   };
 
   std::future<absl::Status> sent = std::async(std::launch::async, [&] {
-    RETURN_IF_ERROR(device.transfer().EndDownload(positions, shared));
+    RETURN_IF_ERROR(device.transfer().EndDownload(positions, {shared.data()}));
     for (int rank = 1; rank < members; ++rank) {
       if (round_.shares[rank] > 0) exchange_.Assign(rank, tasks[rank]);
     }
