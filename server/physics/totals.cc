@@ -28,10 +28,22 @@ absl::StatusOr<Totals> SumTotals(State& state, std::vector<opencl::Region> regio
   return std::bit_cast<Totals>(sums);
 }
 
-std::optional<double> VirialRatio(const Totals& totals) {
-  if (totals.potential_energy == 0) return std::nullopt;
+double VirialRatio(const Totals& totals) {
   const double bulk = Dot(totals.momentum, (0.5 / totals.mass) * totals.momentum);
   return 2 * std::max(0.0, totals.kinetic_energy - bulk) / -totals.potential_energy;
+}
+
+std::optional<double> TestParticleVirialRatio(BodiesView bodies, std::span<const Field> field,
+                                              const Totals& totals) {
+  double speeds2 = 0;
+  double depths = 0;
+  for (size_t i = 0; i < field.size(); ++i) {
+    if (field[i].potential == 0) continue;
+    const Vector v = bodies.motion.velocity[i] - (1 / totals.mass) * totals.momentum;
+    speeds2 += Dot(v, v);
+    depths -= field[i].potential;
+  }
+  return depths > 0 ? std::optional(speeds2 / depths) : std::nullopt;
 }
 
 bool CanFollow(const Totals& earlier, const Totals& later, double time) {
@@ -43,10 +55,11 @@ bool CanFollow(const Totals& earlier, const Totals& later, double time) {
   const double momenta = earlier.absolute_momentum + later.absolute_momentum +
                          std::sqrt(earlier.mass) * std::sqrt(std::abs(earlier.potential_energy));
   const double moments = earlier.absolute_moment + later.absolute_moment + momenta * time;
-  return later.mass == earlier.mass &&
-         size(later.momentum - earlier.momentum) <= kTolerance * momenta &&
-         size(later.mass_moment - earlier.mass_moment) <=
-             size(earlier.momentum) * time + kTolerance * moments;
+  // Put so that sums which overflow in extreme units accuse no device.
+  const bool jumped = size(later.momentum - earlier.momentum) > kTolerance * momenta ||
+                      size(later.mass_moment - earlier.mass_moment) >
+                          size(earlier.momentum) * time + kTolerance * moments;
+  return later.mass == earlier.mass && !jumped;
 }
 
 }  // namespace orrery::physics

@@ -26,8 +26,13 @@ struct Totals {
 absl::StatusOr<Totals> SumTotals(State& state, std::vector<opencl::Region> regions = {},
                                  std::vector<void*> to = {});
 
-// 2K / |W|, with K about the centre of mass; none if W is 0.
-std::optional<double> VirialRatio(const Totals& totals);
+// 2K / |W|, with K about the centre of mass. W must not be 0.
+double VirialRatio(const Totals& totals);
+
+// Its like where W is 0, as with one mass among massless bodies: the sum of v^2 over that of
+// |potential|, for the bodies that feel a pull. None if no body does.
+std::optional<double> TestParticleVirialRatio(BodiesView bodies, std::span<const Field> field,
+                                              const Totals& totals);
 
 // Whether `later` can follow from `earlier` within `time`. Pair forces keep the mass, the momentum
 // and the centre of mass's course however bad the step is, so a system that does not was damaged in

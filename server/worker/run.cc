@@ -48,7 +48,13 @@ absl::Status Run::Compute() {
     ASSIGN_OR_RETURN(const physics::Motion motion, LoadBodies());
     RETURN_IF_ERROR(Assemble(motion));
     if (start_.has_plan()) timeline_ = MakeTimeline();
-    control_.set_subject({[this] { return Checkpoint(); }, [this] { NoteProgress(); }});
+    // A hold must be answered even if the state is not finite. The checkpoint before then stands,
+    // and the job finds the fault again when it goes on.
+    const auto checkpoint = [this] {
+      absl::Status status = Checkpoint();
+      return absl::IsOutOfRange(status) ? absl::OkStatus() : status;
+    };
+    control_.set_subject({checkpoint, [this] { NoteProgress(); }});
     RETURN_IF_ERROR(simulation_->Load(motion, saved_, timeline_));
     if (!start_.has_plan()) RETURN_IF_ERROR(MakePlan(motion));
   }
@@ -120,13 +126,15 @@ absl::Status Run::MakePlan(const physics::Motion& motion) {
   const physics::BodiesView bodies = {identities_->mass, motion};
   const physics::Totals totals = simulation_->loaded_totals();
   std::vector<physics::Field> field;
-  // A field that is not finite shows in the energy, so a job with its step given need not read it.
+  // A field that is not finite shows in the energy, so most jobs need not read it.
   if (!asked.has_time_step() || start_.spec().task() == v1::TASK_FORCES ||
-      !std::isfinite(totals.potential_energy)) {
+      !std::isnormal(totals.potential_energy)) {
     ASSIGN_OR_RETURN(field, simulation_->ReadField());
     RETURN_IF_ERROR(physics::CheckInitialField(bodies, identities_->id, field));
   }
-  const std::optional<double> virial_ratio = physics::VirialRatio(totals);
+  const std::optional<double> virial_ratio =
+      totals.potential_energy != 0 ? physics::VirialRatio(totals)
+                                   : physics::TestParticleVirialRatio(bodies, field, totals);
 
   protocol::JobUpdate news;
   v1::Method& method = *news.mutable_plan()->mutable_method();

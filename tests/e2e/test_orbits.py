@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from harness.bodies import cluster
-from orrery.v1 import job_pb2
+from orrery.v1 import job_pb2, orrery_pb2
 
 INTEGRATORS = {"INTEGRATOR_LEAPFROG": 2, "INTEGRATOR_YOSHIDA4": 4}
 
@@ -164,3 +164,40 @@ def test_the_benchmark_cluster_needs_its_softening(client, data):
     hard, _ = client.run(bodies, physics=physics)
     assert hard.energy_error > 0.01
     assert any("--softening" in warning for warning in hard.warnings)
+
+
+@pytest.mark.parametrize(("constant", "ratio"), [(6.674e-11, 1), (1, 6.674e-11)])
+def test_a_massless_planet_shows_a_wrong_g(client, constant, ratio):
+    bodies = {
+        "mass": np.array([1.989e30, 0]),
+        "position": np.array([[0, 0, 0], [1.496e11, 0, 0]]),
+        "velocity": np.array([[5e4, 0, 0], [5e4, 29788, 0]]),
+    }
+    physics = {"end_time": 3600, "time_step": 3600, "gravitational_constant": constant}
+    job, _ = client.run(bodies, physics=physics)
+    assert job.method.virial_ratio == pytest.approx(ratio, rel=1e-3, abs=0)
+    assert any("--G" in warning for warning in job.warnings) == (ratio != 1)
+
+
+def test_extreme_units_do_not_pass_for_a_faulty_device(client):
+    bodies = {
+        "mass": np.array([1e200, 1e200]),
+        "position": np.array([[1e120, 0, 0], [-1e120, 0, 0]]),
+        "velocity": np.zeros((2, 3)),
+    }
+    physics = {"end_time": 1, "time_step": 0.1, "gravitational_constant": 1e-200}
+    job, _ = client.run(bodies, physics=physics)
+    assert job.retries == 0
+
+
+def test_a_job_that_has_just_blown_up_still_pauses(client):
+    bodies = cluster(3000)
+    bodies["position"][:2] = [[-50 / 1024, 0, 0], [50 / 1024, 0, 0]]
+    bodies["velocity"][:2] = [[1, 0, 0], [-1, 0, 0]]
+    physics = {"end_time": 1e5, "time_step": 1 / 1024, "gravitational_constant": 1e-200}
+    # The limit falls after step 50, and before the first routine check of the state.
+    job_id = client.submit(bodies, physics=physics, scheduling={"wall_limit_seconds": 0.4}).id
+    job = next(j for j in client.watch(job_id) if j.state >= job_pb2.JOB_STATE_PAUSED)
+    assert job.state == job_pb2.JOB_STATE_PAUSED
+    client.stub.ResumeJob(orrery_pb2.ResumeJobRequest(id=job_id, wall_limit_seconds=0))
+    assert "step 50 " in client.wait(job_id).failure.message
