@@ -30,6 +30,10 @@ constexpr const char* kAliases[] = {
     "type ptype parttype bodytype particletype",
 };
 
+constexpr const char* kPositionNames = "position positions pos coordinates coords xyz r x q";
+constexpr const char* kVelocityNames = "velocity velocities vel vels vxyz v";
+constexpr const char* kFillers = "and then column columns cols fields format order";
+
 constexpr const char* kUnits =
     "kg g msun msol mo mearth mjup m cm km au pc kpc mpc s d day yr year myr gyr kms nbody";
 
@@ -45,9 +49,21 @@ bool IsUnit(std::string_view text) {
   return !words.empty() && std::ranges::all_of(words, [](auto& w) { return IsListed(kUnits, w); });
 }
 
-Role FindRole(std::string_view name) {
+std::string Key(std::string_view name) {
   std::string key = absl::AsciiStrToLower(std::string(name));
   std::erase_if(key, [](char c) { return absl::ascii_ispunct(c) || c == ' '; });
+  return key;
+}
+
+// The role of a vector's first column; kIgnored if `name` is no vector's.
+Role FindVector(std::string_view name) {
+  const std::string key = Key(name);
+  if (IsListed(kPositionNames, key)) return Role::kX;
+  return IsListed(kVelocityNames, key) ? Role::kVx : Role::kIgnored;
+}
+
+Role FindRole(std::string_view name) {
+  const std::string key = Key(name);
   for (size_t role = 0; role < std::size(kAliases); ++role) {
     if (IsListed(kAliases[role], key)) return static_cast<Role>(role);
   }
@@ -68,9 +84,9 @@ Column ParseColumn(std::string_view text) {
   Column column = split(text.find_first_of(kOpeningBrackets));
   for (size_t at = 1; column.role == Role::kIgnored && at < text.size(); ++at) {
     if (text[at] != '_' && text[at] != '/' && text[at] != ' ') continue;
-    if (Column shorter = split(at); shorter.role != Role::kIgnored && IsUnit(text.substr(at))) {
-      return shorter;
-    }
+    Column shorter = split(at);
+    const bool known = shorter.role != Role::kIgnored || FindVector(shorter.name) != Role::kIgnored;
+    if (known && IsUnit(text.substr(at))) return shorter;
   }
   return column;
 }
@@ -114,6 +130,29 @@ void IgnoreNamesakes(Columns& columns) {
 
 std::string RoleName(int role) { return std::string(*absl::StrSplit(kAliases[role], ' ').begin()); }
 
+// Gives each vector its three columns, if the line then accounts for exactly `width`: prose also
+// speaks of positions and velocities.
+void ExpandVectors(Columns& columns, size_t width) {
+  Columns expanded;
+  int spanned = 0;  // A spreadsheet's merged cell is followed by empty ones.
+  for (const Column& column : columns) {
+    if (column.name.empty() && spanned-- > 0) continue;
+    if (IsListed(kFillers, Key(column.name))) continue;
+    const Role first = FindVector(column.name);
+    spanned = first == Role::kIgnored ? 0 : 2;
+    if (first == Role::kIgnored) expanded.push_back(column);
+    for (int axis = 0; first != Role::kIgnored && axis < 3; ++axis) {
+      const int role = static_cast<int>(first) + axis;
+      expanded.push_back({static_cast<Role>(role), RoleName(role), column.unit});
+    }
+  }
+  const int roles = CountRequiredRoles(expanded);
+  if (expanded.size() == width && roles >= kRequiredRoles - 1 &&
+      roles > CountRequiredRoles(columns)) {
+    columns = std::move(expanded);
+  }
+}
+
 }  // namespace
 
 Columns ParseHeader(std::string_view line, size_t width) {
@@ -132,6 +171,7 @@ Columns ParseHeader(std::string_view line, size_t width) {
     Columns columns;
     for (const std::string_view name : names) columns.push_back(ParseColumn(name));
     while (!columns.empty() && columns.back().name.empty()) columns.pop_back();
+    ExpandVectors(columns, width);
     if (best.empty() || rank(columns) > rank(best)) best = std::move(columns);
   }
   IgnoreNamesakes(best);
@@ -178,6 +218,18 @@ absl::Status CheckColumns(const Columns& columns) {
     }
   }
   return absl::OkStatus();
+}
+
+bool MentionsAnotherOrder(std::string_view line) {
+  std::vector<Role> order;
+  for (const absl::string_view word : absl::StrSplit(absl::string_view(line.data(), line.size()),
+                                                     absl::ByAnyChar(" \t,;:|/=()[]"))) {
+    const std::string name(word);
+    if (name.size() < 3) continue;  // As likely a unit or a symbol.
+    const Role role = FindRole(name) == Role::kMass ? Role::kMass : FindVector(name);
+    if (role != Role::kIgnored && std::ranges::count(order, role) == 0) order.push_back(role);
+  }
+  return order.size() == 3 && !std::ranges::is_sorted(order);
 }
 
 bool IsUnitsRow(std::string_view line) {

@@ -22,7 +22,7 @@ struct Column {
 using Columns = std::vector<Column>;
 
 // Reads a header in the way that names the most roles, preferring one with `width` columns. It
-// need not be separated as the rows are.
+// need not be separated as the rows are, and may name whole vectors: "position velocity mass".
 Columns ParseHeader(std::string_view line, size_t width);
 
 // How many of the required roles are present.
@@ -30,6 +30,9 @@ int CountRequiredRoles(const Columns& columns);
 
 // Refuses a role that is missing or named twice, and axes in different units.
 absl::Status CheckColumns(const Columns& columns);
+
+// Whether prose speaks of masses, positions and velocities, in any order but that.
+bool MentionsAnotherOrder(std::string_view line);
 
 // Whether the line holds only units, as some tables have under their header.
 bool IsUnitsRow(std::string_view line);

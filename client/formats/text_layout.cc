@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
+#include "client/formats/text_dialects.h"
 #include "client/formats/text_fields.h"
 #include "client/formats/text_numbers.h"
 
@@ -22,6 +23,8 @@ constexpr size_t kMostComments = 1000;
 struct Top {
   std::vector<Line> preamble;  // Comments, titles, the header, and rows damaged beyond recognition.
   std::vector<Line> rows;      // From the first line that is plainly data.
+  std::vector<Line> numeric_comments;
+  bool normalised = false;
 };
 
 struct Header {
@@ -34,11 +37,14 @@ int CountNumbers(std::string_view text, char separator) {
   return std::ranges::count_if(SplitFields(text, separator), IsNumber);
 }
 
+bool HasNumbers(std::string_view text, int least) {
+  return std::ranges::any_of(
+      kSeparators, [&](char separator) { return CountNumbers(text, separator) >= least; });
+}
+
 bool IsPlainlyData(std::string_view text) {
   constexpr int kMoreNumbersThanATitleHas = 5;
-  return std::ranges::any_of(kSeparators, [&](char separator) {
-    return CountNumbers(text, separator) >= kMoreNumbersThanATitleHas;
-  });
+  return HasNumbers(text, kMoreNumbersThanATitleHas);
 }
 
 absl::StatusOr<Top> ReadTop(LineReader& lines) {
@@ -46,10 +52,19 @@ absl::StatusOr<Top> ReadTop(LineReader& lines) {
   size_t titles = 0;
   std::string_view text;
   while (top.rows.size() < kSampleRows && lines.Next(text)) {
+    std::string plain(text);
+    const bool normalised = NormaliseLine(plain);
+    text = plain;
     const LineKind kind = ClassifyLine(text);
     if (kind == LineKind::kEmpty) continue;
     Line line{lines.number(), std::string(text), kind == LineKind::kComment};
-    if (!line.comment && (!top.rows.empty() || IsPlainlyData(text) || ++titles > kMostTitles)) {
+    if (!line.comment && !HasNumbers(text, kRequiredRoles)) SeparateTouchingNumbers(line.text);
+    const bool data = IsPlainlyData(line.text);
+    if (line.comment && data && top.numeric_comments.size() < kMostComments) {
+      top.numeric_comments.push_back(line);
+    }
+    if (!line.comment && (!top.rows.empty() || data || ++titles > kMostTitles)) {
+      top.normalised = top.normalised || normalised;
       top.rows.push_back(std::move(line));
     } else if (top.rows.empty()) {
       // The comments nearest to the rows are the ones that may name the columns.
@@ -162,6 +177,18 @@ bool IsTitle(const Line& line, char separator, size_t width) {
   return fields != width && 2 * numbers <= fields && (letters >= digits || opens_with_word);
 }
 
+// R's write.table gives each row a name in quotes, and that column no heading.
+bool HasRowNames(const Layout& layout, size_t width) {
+  const auto named = std::ranges::count_if(layout.rows, [&](const Line& row) {
+    const auto quoted = [&](std::string_view field) {
+      return field.data() > row.text.data() && field.data()[-1] == '"';
+    };
+    const auto fields = SplitFields(row.text, layout.separator);
+    return !fields.empty() && quoted(fields[0]) && !std::ranges::all_of(fields, quoted);
+  });
+  return layout.columns.size() + 1 == width && 2 * named > std::ssize(layout.rows);
+}
+
 // Columns with no names: seven, or eight with a leading id, after any that are always empty.
 absl::StatusOr<Columns> AssumeColumns(const Layout& layout, size_t width, const std::string& name) {
   size_t margin = width;
@@ -201,13 +228,21 @@ absl::StatusOr<Layout> FindLayout(LineReader& lines, const std::string& name,
                                   const ReadOptions& options) {
   ASSIGN_OR_RETURN(Top top, ReadTop(lines));
   // With no good row to go by, the lines that are there show the separator.
-  const Top sample{top.preamble, top.rows.empty() ? top.preamble : top.rows};
+  const Top sample{.preamble = top.preamble, .rows = top.rows.empty() ? top.preamble : top.rows};
   Layout layout{.separator = ChooseSeparator(sample)};
+  layout.normalised = top.normalised;
+  layout.numeric_comments = std::move(top.numeric_comments);
   const size_t width = UsualWidth(sample.rows, layout.separator);
   const std::optional<Header> header = FindHeader(top.preamble, width);
   const int64_t header_line = header && !header->comment ? header->line : 0;
 
   for (Line& line : top.preamble) {
+    if (!header && options.columns.empty() && MentionsAnotherOrder(line.text)) {
+      layout.notes.push_back(absl::StrCat(
+          name, " line ", line.number, ": ", Quote(line.text),
+          " suggests another order, but the columns are read as mass x y z vx vy vz; name them in "
+          "a header or with --columns"));
+    }
     if (line.comment || line.number <= header_line || IsUnitsRow(line.text)) continue;
     if (header_line == 0) {
       const std::string_view text = Trim(line.text);
@@ -246,6 +281,7 @@ absl::StatusOr<Layout> FindLayout(LineReader& lines, const std::string& name,
     if (const absl::Status status = CheckColumns(layout.columns); !status.ok()) {
       return LineError(name, header->line, status.message());
     }
+    if (HasRowNames(layout, width)) layout.columns.insert(layout.columns.begin(), Column{});
   } else if (!layout.rows.empty()) {
     ASSIGN_OR_RETURN(layout.columns,
                      AssumeColumns(layout, UsualWidth(layout.rows, layout.separator), name));

@@ -28,6 +28,12 @@ struct Layout {
   // The rows that were taken from the reader already. Any line that might be a damaged row is
   // among them, to be refused as one.
   std::vector<Line> rows;
+  // Whether some of them needed NormaliseLine(), which the later lines then get too.
+  bool normalised = false;
+  // The comments among and above them that are full of numbers.
+  std::vector<Line> numeric_comments;
+  // For Reading::notes.
+  std::vector<std::string> notes;
   // A lone whole number above the rows, which must turn out to be their count.
   std::optional<Line> count;
 };

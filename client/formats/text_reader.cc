@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
+#include "client/formats/text_dialects.h"
 #include "client/formats/text_fields.h"
 #include "client/formats/text_layout.h"
 #include "client/formats/text_numbers.h"
@@ -19,6 +20,11 @@ namespace {
 
 constexpr size_t kLinesListed = 8;
 constexpr const char* kNameTheColumns = "name the columns in a header or with --columns";
+
+std::string ListLines(const std::vector<int64_t>& lines) {
+  return absl::StrCat(lines.size() == 1 ? "line " : "lines ", absl::StrJoin(lines, ", "),
+                      lines.size() == kLinesListed ? ", ..." : "");
+}
 
 // Turns rows into bodies.
 class RowReader {
@@ -31,10 +37,15 @@ class RowReader {
   absl::StatusOr<Reading> ReadAll(LineReader& lines, int64_t file_bytes) && {
     Reserve(file_bytes);
     for (const Line& row : layout_.rows) Add(row.text, row.number);
+    for (const Line& comment : layout_.numeric_comments) CheckComment(comment.text, comment.number);
     std::string_view text;
+    std::string plain;
     // After a bad row it goes on only far enough to list some more.
     while ((options_.skip_bad_rows || bad_lines_.size() < kLinesListed) && lines.Next(text)) {
-      if (ClassifyLine(text) == LineKind::kContent) Add(text, lines.number());
+      if (layout_.normalised && NormaliseLine(plain.assign(text))) text = plain;
+      const LineKind kind = ClassifyLine(text);
+      if (kind == LineKind::kContent) Add(text, lines.number());
+      if (kind == LineKind::kComment) CheckComment(text, lines.number());
     }
     RETURN_IF_ERROR(lines.status());
     RETURN_IF_ERROR(CheckWhole());
@@ -69,6 +80,33 @@ class RowReader {
     reading_.snapshot.velocity.reserve(3 * bodies);
   }
 
+  // Sets fields_, and returns whether there is one for each column.
+  bool Split(std::string_view text) {
+    const size_t width = layout_.columns.size();
+    SplitFields(text, layout_.separator, fields_);
+    while (fields_.size() > width && fields_.back().empty()) fields_.pop_back();
+    return fields_.size() == width;
+  }
+
+  // A dialect may first show far down a file. Only rows that do not fit pay for the search.
+  bool SplitAnotherWay(std::string_view text) {
+    rewritten_ = text;
+    if (NormaliseLine(rewritten_) && Split(rewritten_)) return true;
+    SeparateTouchingNumbers(rewritten_);
+    return Split(rewritten_);
+  }
+
+  // Where rows start with a name or an id, "#2" may be one.
+  void CheckComment(std::string_view text, int64_t line) {
+    const Columns& columns = layout_.columns;
+    const auto required = [](const Column& c) { return static_cast<int>(c.role) < kRequiredRoles; };
+    if (columns.empty() || required(columns[0]) || !Split(text)) return;
+    for (size_t index = 0; index < columns.size(); ++index) {
+      if (required(columns[index]) && !IsNumber(fields_[index])) return;
+    }
+    if (commented_rows_.size() < kLinesListed) commented_rows_.push_back(line);
+  }
+
   void Add(std::string_view text, int64_t line) {
     const std::string problem = TryToAdd(text, line);
     if (problem.empty()) return;
@@ -79,9 +117,7 @@ class RowReader {
   // Returns what is wrong with the row, to follow "line N"; empty if it became a body.
   std::string TryToAdd(std::string_view text, int64_t line) {
     const Columns& columns = layout_.columns;
-    SplitFields(text, layout_.separator, fields_);
-    while (fields_.size() > columns.size() && fields_.back().empty()) fields_.pop_back();
-    if (fields_.size() != columns.size()) {
+    if (!Split(text) && !SplitAnotherWay(text)) {
       if (std::ranges::count(text, '"') % 2 == 1) {
         return ": a quote is not closed on this line, and a cell cannot span lines";
       }
@@ -132,20 +168,14 @@ class RowReader {
         fields_[index].empty() ? "the value is missing" : Quote(fields_[index]) + " " + complaint);
   }
 
-  std::string ListBadLines() const {
-    return absl::StrCat(bad_lines_.size() == 1 ? "line " : "lines ",
-                        absl::StrJoin(bad_lines_, ", "),
-                        bad_lines_.size() == kLinesListed ? ", ..." : "");
-  }
-
   absl::Status CheckWhole() const {
     const Snapshot& snapshot = reading_.snapshot;
     if (!bad_lines_.empty() && (!options_.skip_bad_rows || snapshot.mass.empty())) {
-      const std::string advice =
-          snapshot.mass.empty()
-              ? ""
-              : absl::StrCat(". Mend ", ListBadLines(), ", or pass --skip-bad-rows to leave ",
-                             bad_lines_.size() == 1 ? "it" : "them", " out");
+      const std::string advice = snapshot.mass.empty()
+                                     ? ""
+                                     : absl::StrCat(". Mend ", ListLines(bad_lines_),
+                                                    ", or pass --skip-bad-rows to leave ",
+                                                    bad_lines_.size() == 1 ? "it" : "them", " out");
       return absl::InvalidArgumentError(absl::StrCat(name_, " ", first_problem_, advice));
     }
     if (snapshot.mass.empty()) {
@@ -175,6 +205,13 @@ class RowReader {
   }
 
   void AddNotes() {
+    reading_.notes = std::move(layout_.notes);
+    if (!commented_rows_.empty()) {
+      reading_.notes.push_back(absl::StrCat(
+          name_, " ", ListLines(commented_rows_),
+          ": left out as a comment, but has the columns of a body; if the mark is part of a "
+          "name, put the name in quotes"));
+    }
     Columns ignored;
     for (const Column& column : layout_.columns) {
       if (column.role == Role::kIgnored && !column.name.empty()) ignored.push_back(column);
@@ -189,7 +226,7 @@ class RowReader {
     if (!bad_lines_.empty()) {
       reading_.notes.push_back(absl::StrCat(name_, ": skipped ", reading_.skipped_rows, " of ",
                                             reading_.skipped_rows + reading_.snapshot.size(),
-                                            " rows (", ListBadLines(), ")"));
+                                            " rows (", ListLines(bad_lines_), ")"));
     }
   }
 
@@ -198,9 +235,11 @@ class RowReader {
   const ReadOptions& options_;
   NumberReader numbers_;
   std::vector<std::string_view> fields_;
+  std::string rewritten_;  // What fields_ may point into.
   Reading reading_;
   std::string first_problem_;
   std::vector<int64_t> bad_lines_;
+  std::vector<int64_t> commented_rows_;
 };
 
 }  // namespace

@@ -134,6 +134,24 @@ TEST_F(TextTest, EverySpellingGivesTheSameBodies) {
       ",name," + kHeader + "0,\"Sun, the \"\"star\"\"\"," + kFirst + "1,Star #2," + kSecond,
       With("name," + kHeader + "Alpha 1," + kFirst + "," + kSecond, ",", "\t"),
       "Sun," + kFirst + "Earth," + kSecond,
+      "position velocity mass\n" + mass_last,
+      "# position velocity mass\n" + mass_last,
+      "# Columns: pos [pc], vel [km/s] and mass\n" + mass_last,
+      "r v m\n" + mass_last,
+      "position,,,velocity,,,mass\n" + With(mass_last, " ", ","),
+      "Initial mass, position and velocity of two stars\n" + spaced,
+      "\"mass\" \"x\" \"y\" \"z\" \"vx\" \"vy\" \"vz\"\n" +
+          With("\"1\"," + kFirst + "\"2\"," + kSecond, ",", " "),
+      With(european, ";", ", "),
+      With(With(kRows, ",", ", "), ".", ","),
+      With(clean, ",", "\u00a0"),
+      With(kRows, ",", " \u00a0 "),
+      With(european, ";", "\xa0"),
+      "1.5E+00 1.0E+002.0E+00 3. 4. 5. 6.\n2.5E-01-1.0E+00-2.0D+00-3.00-.4E+01-5.0+000 1.0-003\n",
+      "\"" + With("# stars\n" + clean, "\n", "\"\r\n\"") + "\"",
+      "\"" + With(With(european, ";", "\t"), "\n", "\";;\n\"") + "\"",
+      "\"name," + With(kHeader + "\"\"a,b\"\"," + kFirst + "c," + kSecond, "\n", "\"\n\"") + "\"",
+      With("range," + kHeader + "1.5-2.5," + kFirst + "2.5-3.5," + kSecond, ",", " "),
       "+1.5D0 1. 2d0 .3E+1 4 5 6\n2.5Q-1 \u22121 -2 -3 -4 -5 1.0-003\n"};
   for (const std::string& text : texts) EXPECT_EQ(Bodies(text), kBodies) << text;
 }
@@ -143,6 +161,44 @@ TEST_F(TextTest, ReadsStellarEvolutionColumnsWithNamesakes) {
       "#Mass_[Msun]\tx_[pc]\t\ty_[pc]\tz_[pc]\tvx_[km/s]\tvy_[km/s]\tvz_[km/s]\t"
       "Mass(t=0)_[Msun]\tZ\t\tM_V_[mag]\td(B-V)\n";
   EXPECT_EQ(Bodies(header + With(With(kRows, "\n", ",,9,0.02,4,1\n"), ",", "\t")), kBodies);
+}
+
+TEST_F(TextTest, ADialectMayFirstShowFarDown) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"1 2 3 4 5 6 7\n", "2.5E-01-1.1E+00 3 4 5 6 7\n"},
+      {"1 2 3 4 5 6 7\n", "0.25\u00a0-1.1 3 4 5 6 7\n"},
+      {"1, 2, 3, 4, 5, 6, 7\n", "0,25, -1,1, 3, 4, 5, 6, 7\n"},
+      {"1,2,3,4,5,6,7\n", "\"0.25,-1.1,3,4,5,6,7\"\n"}};
+  for (const auto& [usual, last] : cases) {
+    std::string text;
+    for (int row = 0; row < 40; ++row) text += usual;
+    const Snapshot bodies = Bodies(text + last);
+    ASSERT_EQ(bodies.size(), 41) << last;
+    EXPECT_EQ(bodies.mass.back(), 0.25);
+    EXPECT_EQ(bodies.position[120], -1.1);
+  }
+}
+
+TEST_F(TextTest, DialectsHideNoShortRow) {
+  std::string commas;
+  for (int row = 0; row < 40; ++row) commas += "1,5, 2, 3, 4, 5, 6, 7\n";
+  EXPECT_THAT(Error(commas + "1,5, 2, 3, 4, 5, 6\n"), HasSubstr("line 41: 6 columns"));
+  const std::string grouped = "1\u00a0234\t2\t3\t4\t5\t6";
+  EXPECT_THAT(Bodies(grouped + "\t7\n").mass, ElementsAre(1234));
+  EXPECT_THAT(Error(grouped + "\t7\n" + grouped), HasSubstr("line 2: 6 columns"));
+  EXPECT_THAT(Error(kHeader + "1," + kFirst), HasSubstr("8 columns, expected 7"));
+}
+
+TEST_F(TextTest, WarnsOfWhatMayHaveBeenMisread) {
+  const auto notes = [&](const std::string& text) { return Read(text).value_or(Reading()).notes; };
+  std::string named = "name," + kHeader + "#1," + kFirst + "Sun," + kFirst + "#2," + kFirst;
+  for (int row = 0; row < 40; ++row) named += "\"#3\"," + kFirst;
+  EXPECT_THAT(notes(named + "!4," + kFirst + "# the end\n"),
+              ElementsAre(HasSubstr("lines 2, 4, 45: left out"), HasSubstr("not used: name")));
+  EXPECT_THAT(notes("# The positions, velocities and masses of two stars\n" + kRows),
+              ElementsAre(HasSubstr("suggests another order")));
+  EXPECT_THAT(notes("# The masses, positions and velocities of stars\n" + kRows + "#" + kFirst),
+              ElementsAre());
 }
 
 TEST_F(TextTest, KeepsIdsAndTypes) {
