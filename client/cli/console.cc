@@ -74,7 +74,7 @@ Console::Console(bool quiet)
       terminal_(isatty(STDERR_FILENO) == 1 && Variable("TERM") != "dumb"),
       colour_(terminal_ && Variable("NO_COLOR").empty()),
       unicode_(LocaleIsUtf8()),
-      notes_beside_results_(!quiet && StdoutIsStderr()),
+      one_file_(StdoutIsStderr()),
       started_(absl::Now()),
       last_line_(started_) {}
 

@@ -32,7 +32,7 @@ class Console {
   void EndProgress();
 
   // Whether whoever reads the results has seen the notes too.
-  bool notes_beside_results() const { return notes_beside_results_; }
+  bool notes_beside_results() const { return !quiet_ && (one_file_ || stdout_taken_); }
   bool stdout_taken() const { return stdout_taken_; }
   bool printed_result() const { return printed_result_; }
   // An error if a result could not be written.
@@ -47,7 +47,7 @@ class Console {
   bool terminal_;
   bool colour_;
   bool unicode_;
-  bool notes_beside_results_;
+  bool one_file_;  // Behind stdout and stderr.
   bool stdout_taken_ = false;
   bool printed_result_ = false;
   absl::Status status_;

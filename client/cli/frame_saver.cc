@@ -1,6 +1,9 @@
 #include "client/cli/frame_saver.h"
 
+#include <algorithm>
+#include <cmath>
 #include <filesystem>
+#include <limits>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -34,6 +37,32 @@ std::string DiagnosticsRow(const client::Frame& frame) {
     cells.push_back(FormatExact(value));
   }
   return FormatCsvRow(cells);
+}
+
+// Frames are finite, so an infinity is float32's overflow. Beside larger values, one that is too
+// small for it does no harm. `nonzero` says that the array had a value other than 0.
+absl::Status CheckFloat32(const char* field, const std::vector<double>& values, bool nonzero) {
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::abs(value));
+  const bool vanished =
+      !values.empty() && largest < std::numeric_limits<float>::min() && (nonzero || largest > 0);
+  if (!std::isinf(largest) && !vanished) return absl::OkStatus();
+  return absl::OutOfRangeError(
+      absl::StrCat("--float32: the field ", field,
+                   vanished ? " is too small for float32, which starts at 1.2e-38"
+                            : " is too large for float32, which ends at 3.4e38",
+                   "; leave out --float32, or use other units"));
+}
+
+// `whole` says that no body was left out, so that the diagnostics speak of these.
+absl::Status CheckFloat32(const client::Frame& frame, bool whole) {
+  const formats::Snapshot& bodies = frame.bodies;
+  const v1::Diagnostics& at = frame.diagnostics;
+  RETURN_IF_ERROR(CheckFloat32("mass", bodies.mass, whole && at.total_mass() > 0));
+  RETURN_IF_ERROR(CheckFloat32("position", bodies.position, false));
+  RETURN_IF_ERROR(CheckFloat32("velocity", bodies.velocity, whole && at.kinetic_energy() > 0));
+  RETURN_IF_ERROR(CheckFloat32("acceleration", bodies.acceleration, false));
+  return CheckFloat32("potential", bodies.potential, whole && at.potential_energy() < 0);
 }
 
 bool IsSameFile(const std::string& one, const std::string& other) {
@@ -91,9 +120,10 @@ absl::Status FrameSaver::CheckFields(const formats::Snapshot& sample) const {
   return absl::OkStatus();
 }
 
-absl::Status FrameSaver::Write(const std::string& path, const formats::Snapshot& bodies) const {
-  RETURN_IF_ERROR(CheckFields(bodies));
-  return formats::WriteBodies(path, bodies);
+absl::Status FrameSaver::Write(const std::string& path, const client::Frame& frame) const {
+  RETURN_IF_ERROR(CheckFields(frame.bodies));
+  if (request_.float32()) RETURN_IF_ERROR(CheckFloat32(frame, request_.body_stride() <= 1));
+  return formats::WriteBodies(path, frame.bodies);
 }
 
 v1::StreamFramesRequest FrameSaver::BodiesRequest(const v1::Job& job) const {
@@ -116,7 +146,7 @@ v1::StreamFramesRequest FrameSaver::Request(const v1::Job& job) const {
 }
 
 absl::Status FrameSaver::Add(const client::Frame& frame) {
-  if (series_) RETURN_IF_ERROR(Write(FramePath(path_, frame.index), frame.bodies));
+  if (series_) RETURN_IF_ERROR(Write(FramePath(path_, frame.index), frame));
   if (!diagnostics_path_.empty()) {
     if (diagnostics_ == nullptr) {
       ASSIGN_OR_RETURN(diagnostics_, formats::OutputFile::Create(diagnostics_path_));
@@ -142,7 +172,7 @@ absl::Status FrameSaver::SaveOneFrame(const client::Client& client, const v1::Jo
   request.set_no_follow(true);
   bool saved = false;
   RETURN_IF_ERROR(client.StreamFrames(request, [&](const client::Frame& frame) -> absl::Status {
-    RETURN_IF_ERROR(Write(path_, frame.bodies));
+    RETURN_IF_ERROR(Write(path_, frame));
     saved = true;
     report_ += Fact("Saved", absl::StrCat(path_, " (frame ", frame.index,
                                           ", t = ", frame.diagnostics.time(), ")"));

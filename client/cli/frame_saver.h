@@ -13,7 +13,7 @@
 
 namespace orrery::cli {
 
-// For one thread.
+// A frame that --float32 cannot hold is refused with OUT_OF_RANGE. For one thread.
 class FrameSaver {
  public:
   // Checks the options and that the files can be written, and changes nothing.
@@ -50,7 +50,7 @@ class FrameSaver {
   FrameSaver() = default;
 
   v1::StreamFramesRequest BodiesRequest(const v1::Job& job) const;
-  absl::Status Write(const std::string& path, const formats::Snapshot& bodies) const;
+  absl::Status Write(const std::string& path, const client::Frame& frame) const;
   absl::Status SaveOneFrame(const client::Client& client, const v1::Job& job);
 
   std::string path_;

@@ -8,6 +8,7 @@
 #include "client/cli/frame_saver.h"
 #include "client/cli/input.h"
 #include "client/cli/interrupt.h"
+#include "client/cli/job_match.h"
 #include "client/cli/job_text.h"
 #include "client/cli/json.h"
 #include "client/cli/parameters.h"
@@ -40,14 +41,21 @@ formats::Snapshot SampleOfFrames(const formats::Snapshot& input, bool forces_onl
   return sample;
 }
 
-// A submit that was cut short may have been stored all the same.
-void CancelIfStored(const client::Client& client, const std::string& request_id) {
-  constexpr int kNewestJobs = 1000;
-  const Deadline deadline(kTidyTimeout);
-  const client::Client tidy = client.StoppedBy(deadline.token());
-  for (const v1::Job& job : tidy.List({}, kNewestJobs).value_or(std::vector<v1::Job>())) {
-    if (job.request_id() == request_id) tidy.Cancel(job.id()).IgnoreError();
+// The server answers a request id that it knows with that id's job, whatever was asked.
+absl::Status CheckRetry(const client::Client& client, const v1::JobSpec& spec,
+                        const formats::Snapshot& bodies, const v1::Job& job, Console& console) {
+  ASSIGN_OR_RETURN(const std::string difference, SubmissionDifference(client, spec, bodies, job));
+  if (!difference.empty()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--request-id ", ShellWord(job.request_id()), " belongs to a different job, ",
+                     job.id(), ", whose ", difference, "; use another id, or delete that job"));
   }
+  if (const double end = job.spec().physics().end_time(); end != spec.physics().end_time()) {
+    console.Warn(absl::StrCat("job ", job.id(), " goes on to t = ", end,
+                              ", and so do its results; `orrery fetch --frame` saves an earlier "
+                              "frame"));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::Job> SubmitJob(const Session& session, const Arguments& arguments,
@@ -58,6 +66,8 @@ absl::StatusOr<v1::Job> SubmitJob(const Session& session, const Arguments& argum
   if (bodies.size() > 0) console.Progress(0, "sending " + Counted(bodies.size(), "body", "bodies"));
   absl::StatusOr<v1::Job> job = session.client.Submit(spec, bodies, request_id);
   console.EndProgress();
+  if (job.ok() && !arguments.request_id.empty())
+    RETURN_IF_ERROR(CheckRetry(session.client, spec, bodies, *job, console));
   if (job.ok()) return job;
   if (UserInterrupted() && session.private_server == nullptr)
     CancelIfStored(session.client, request_id);
@@ -107,6 +117,13 @@ std::string Rescue(const Session& session, const v1::Job& job) {
   return "No other folder could take the result either";
 }
 
+// Saves all that was asked for as float64, since the frames die with a private server.
+absl::Status SaveWide(const Session& session, Arguments arguments, const v1::Job& job) {
+  arguments.float32 = false;
+  ASSIGN_OR_RETURN(FrameSaver saver, FrameSaver::Create(arguments));
+  return saver.SaveStored(session.client, job);
+}
+
 // -o promises the state at the end time, so a job that stopped short leaves that file alone.
 absl::Status Conclude(const Session& session, const Arguments& arguments, const v1::Job& job,
                       FrameSaver& saver) {
@@ -114,7 +131,12 @@ absl::Status Conclude(const Session& session, const Arguments& arguments, const 
   if (outcome.ok()) {
     const absl::Status saved = saver.SaveStored(session.client, job);
     if (saved.ok()) return absl::OkStatus();
-    return absl::AbortedError(absl::StrCat(saved.message(), "\n", Rescue(session, job)));
+    const bool widened = arguments.float32 && absl::IsOutOfRange(saved) &&
+                         session.private_server != nullptr &&
+                         SaveWide(session, arguments, job).ok();
+    return absl::AbortedError(absl::StrCat(
+        saved.message(), "\n",
+        widened ? "The result is saved as float64 in " + arguments.output : Rescue(session, job)));
   }
   std::string message(outcome.message());
   const bool shared = session.private_server == nullptr;

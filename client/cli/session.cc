@@ -73,4 +73,13 @@ Deadline::Deadline(absl::Duration timeout, const std::stop_token& parent)
         if (client::Sleep(std::min(timeout, kLongest), destroyed).ok()) source_.request_stop();
       }) {}
 
+void CancelIfStored(const client::Client& client, const std::string& request_id) {
+  constexpr int kNewestJobs = 1000;
+  const Deadline deadline(kTidyTimeout);
+  const client::Client tidy = client.StoppedBy(deadline.token());
+  for (const v1::Job& job : tidy.List({}, kNewestJobs).value_or(std::vector<v1::Job>())) {
+    if (job.request_id() == request_id) tidy.Cancel(job.id()).IgnoreError();
+  }
+}
+
 }  // namespace orrery::cli

@@ -50,6 +50,9 @@ class Deadline {
 // How long the calls that tidy up after Ctrl-C may take.
 inline constexpr absl::Duration kTidyTimeout = absl::Seconds(5);
 
+// Cancels the job of a submit that was cut short, which may have been stored all the same.
+void CancelIfStored(const client::Client& client, const std::string& request_id);
+
 }  // namespace orrery::cli
 
 #endif  // ORRERY_CLIENT_CLI_SESSION_H_

@@ -88,19 +88,14 @@ absl::Status RunMissing(const Arguments& arguments, const SweepPlan& plan,
   Fallback fallback = Fallback::kPrivate;
   for (const SweepRun& run : plan.runs) fallback = std::max(fallback, FallbackFor(run.spec));
   ASSIGN_OR_RETURN(const Session session, Session::Open(arguments, console, fallback));
-  absl::Status status = runner.Submit(session, inputs);
-  if (status.ok() && !arguments.no_wait) status = runner.Await(session);
+  const absl::Status status = runner.Run(session, inputs);
   console.EndProgress();
   if (!UserInterrupted()) return session.Explain(status);
 
-  const Deadline deadline(kTidyTimeout);
-  const client::Client tidy = session.client.StoppedBy(deadline.token());
-  if (const auto group = tidy.CancelGroup(plan.group);
-      !group.ok() && !absl::IsNotFound(group.status())) {
-    console.Warn(absl::StrCat("the server did not confirm the cancel; try `orrery cancel --group ",
+  if (!runner.Cancel(session.client).ok()) {
+    console.Warn(absl::StrCat("the server did not confirm every cancel; see `orrery list --group ",
                               ShellWord(plan.group), "`"));
   }
-  runner.Refresh(tidy).IgnoreError();  // Rows that it does not reach count as missing.
   return absl::CancelledError("interrupted; the same command does the runs that are missing");
 }
 

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
+#include "client/cli/job_match.h"
 #include "client/cli/job_text.h"
 #include "client/cpp/sleep.h"
 #include "client/formats/formats.h"
@@ -37,6 +40,17 @@ SweepRow ResultCells(const v1::Job& job) {
           {"wall_seconds", FormatExact(job.run_seconds())},
           {"device", DescribeDevices(job)},
           {"message", message}};
+}
+
+// Whether a refusal may be lifted when another job ends, unlike that of a job that is too large.
+bool IsLackOfRoom(const absl::Status& status) {
+  return absl::IsResourceExhausted(status) && (absl::StrContains(status.message(), "quota of") ||
+                                               absl::StrContains(status.message(), "disk"));
+}
+
+// As after `orrery continue`. A job without frames cannot have changed.
+bool IsAnotherRun(const SweepRun& run, const v1::Job& job) {
+  return job.frame_count() > 0 && !SpecDifference(run.spec, job).empty();
 }
 
 void Overwrite(const SweepRow& cells, SweepRow& row) {
@@ -73,6 +87,7 @@ SweepRunner::SweepRunner(const Arguments& arguments, const SweepPlan& plan,
     Overwrite(plan.runs[run].cells, row);
     if (reuse && !arguments.save_dir.empty()) row["result"] = ResultPath(run);
     reused_ += reuse;
+    if (!reuse) pending_.push_back(run);
   }
   // A column that the user added, or an earlier --save-dir, outlives the rewrite.
   if (reused_ > 0) std::ranges::for_each(earlier.columns, add_column);
@@ -88,15 +103,24 @@ int64_t SweepRunner::CountRows(v1::JobState state) const {
 }
 
 // The request id follows from the run, so the server knows a run that it was sent before. One
-// that failed or was cancelled is replaced, which keeps the group at one job a run.
+// that failed or was cancelled is replaced. One that was continued is no longer this run: it stays,
+// and the run takes the next id of a series.
 absl::StatusOr<v1::Job> SweepRunner::SubmitRun(const client::Client& client, const SweepRun& run,
-                                               const formats::Snapshot& bodies) const {
-  const std::string request_id =
+                                               const formats::Snapshot& bodies) {
+  const std::string first_id =
       absl::StrCat(absl::Hex(XXH3_64bits(plan_.group.data(), plan_.group.size())), "-", run.key);
-  ASSIGN_OR_RETURN(v1::Job job, client.Submit(run.spec, bodies, request_id));
+  const auto submit = [&](const std::string& request_id) {
+    absl::StatusOr<v1::Job> answer = client.Submit(run.spec, bodies, request_id);
+    if (absl::IsCancelled(answer.status())) unanswered_ = request_id;
+    return answer;
+  };
+  ASSIGN_OR_RETURN(v1::Job job, submit(first_id));
+  for (int number = 2; IsAnotherRun(run, job); ++number) {
+    ASSIGN_OR_RETURN(job, submit(absl::StrCat(first_id, "-", number)));
+  }
   if (client::IsFinished(job) && !Outcome(job).ok()) {
     RETURN_IF_ERROR(client.Delete(job.id()));
-    return client.Submit(run.spec, bodies, request_id);
+    return submit(job.request_id());
   }
   if (!client::IsAtLimit(job)) return job;
   v1::ResumeJobRequest resume;
@@ -106,19 +130,27 @@ absl::StatusOr<v1::Job> SweepRunner::SubmitRun(const client::Client& client, con
   return client.Resume(resume).value_or(job);  // Refused if today's limits are no higher.
 }
 
-absl::Status SweepRunner::Submit(const Session& session,
-                                 const std::vector<formats::Snapshot>& inputs) {
+absl::Status SweepRunner::SubmitPending(const client::Client& client,
+                                        const std::vector<formats::Snapshot>& inputs) {
   const formats::Snapshot none;
-  for (size_t run = 0; run < plan_.runs.size(); ++run) {
+  for (; !pending_.empty(); pending_.pop_front()) {
+    const size_t run = pending_.front();
     SweepRow& row = table_.rows[run];
-    if (row.contains("state")) continue;
-    if (run % kPolledRuns == 0) {
+    if (run % kPolledRuns == 0 && !held_up_) {
       console_.Progress(0, absl::StrCat("submitting ", FormatCount(run + 1), "/",
                                         FormatCount(plan_.runs.size())));
     }
     const int input = plan_.runs[run].input;
     const absl::StatusOr<v1::Job> job =
-        SubmitRun(session.client, plan_.runs[run], input < 0 ? none : inputs[input]);
+        SubmitRun(client, plan_.runs[run], input < 0 ? none : inputs[input]);
+    if (IsLackOfRoom(job.status()) && !open_.empty()) {
+      if (!std::exchange(held_up_, true)) {
+        console_.Note(Fact("Waiting",
+                           "the server has no room for more runs; the rest are "
+                           "submitted as these end"));
+      }
+      break;
+    }
     if (absl::IsInvalidArgument(job.status()) || absl::IsResourceExhausted(job.status())) {
       // One run that is refused does not hold up the rest.
       row["state"] = StateName(v1::JOB_STATE_FAILED);
@@ -128,7 +160,7 @@ absl::Status SweepRunner::Submit(const Session& session,
     }
     RETURN_IF_ERROR(job.status());
     reused_ += job->state() == v1::JOB_STATE_SUCCEEDED;
-    ASSIGN_OR_RETURN(const bool settled, Record(session.client, run, *job));
+    ASSIGN_OR_RETURN(const bool settled, Record(client, run, *job));
     if (!settled) open_.push_back(run);
   }
   return absl::OkStatus();
@@ -160,6 +192,12 @@ absl::StatusOr<double> SweepRunner::Poll(const client::Client& client, size_t mo
       job->set_state_reason("the job was deleted");
     }
     RETURN_IF_ERROR(job.status());
+    if (IsAnotherRun(plan_.runs[*run], *job)) {
+      table_.rows[*run] = plan_.runs[*run].cells;
+      table_.rows[*run]["run"] = plan_.runs[*run].key;
+      pending_.splice(pending_.begin(), open_, run++);
+      continue;
+    }
     ASSIGN_OR_RETURN(const bool settled, Record(client, *run, *job));
     run = settled ? open_.erase(run) : std::next(run);
     if (!settled) done += job->progress().fraction();
@@ -170,41 +208,69 @@ absl::StatusOr<double> SweepRunner::Poll(const client::Client& client, size_t mo
   return done;
 }
 
-absl::Status SweepRunner::Refresh(const client::Client& client) {
-  return Poll(client, open_.size()).status();
+absl::Status SweepRunner::Cancel(const client::Client& client) {
+  if (!unanswered_.empty()) CancelIfStored(client, unanswered_);
+  // The newest first, so that none starts on a device that an earlier cancel has freed.
+  for (size_t run = table_.rows.size(); run-- > 0;) {
+    const std::string id = Cell(table_.rows[run], "id");
+    const std::string state = Cell(table_.rows[run], "state");
+    const auto is = [&](v1::JobState one) { return state == StateName(one); };
+    if (!is(v1::JOB_STATE_QUEUED) && !is(v1::JOB_STATE_RUNNING) && !is(v1::JOB_STATE_PAUSED))
+      continue;
+    const Deadline deadline(kTidyTimeout);
+    const client::Client tidy = client.StoppedBy(deadline.token());
+    const absl::StatusOr<v1::Job> job = tidy.Cancel(id);
+    if (absl::IsNotFound(job.status())) continue;
+    RETURN_IF_ERROR(job.status());
+    // A row that this does not reach counts as missing.
+    if (!IsAnotherRun(plan_.runs[run], *job)) Record(tidy, run, *job).IgnoreError();
+  }
+  return absl::OkStatus();
 }
 
-absl::Status SweepRunner::Await(const Session& session) {
+void SweepRunner::ShowProgress(double left, double at_start, double seconds) {
+  const size_t total = plan_.runs.size();
+  std::string text = absl::StrCat(FormatCount(total - open_.size() - pending_.size()), "/",
+                                  FormatCount(total), " runs");
+  if (unsuccessful_ > 0) absl::StrAppend(&text, ", ", FormatCount(unsuccessful_), " unsuccessful");
+  if (!waiting_reason_.empty()) {
+    absl::StrAppend(&text, "  ", waiting_reason_);
+  } else if (left < at_start && seconds > 1) {
+    absl::StrAppend(&text, "  ", FormatSeconds(seconds * left / (at_start - left)), " left");
+  }
+  console_.Progress(1 - left / static_cast<double>(total), text);
+}
+
+absl::Status SweepRunner::Run(const Session& session,
+                              const std::vector<formats::Snapshot>& inputs) {
+  constexpr absl::Duration kShortestPause = absl::Milliseconds(5);
+  RETURN_IF_ERROR(SubmitPending(session.client, inputs));
+  const auto unsettled = [&] { return open_.size() + pending_.size(); };
+  const auto over = [&] { return pending_.empty() && (open_.empty() || arguments_.no_wait); };
   const absl::Time start = absl::Now();
-  const auto total = static_cast<double>(plan_.runs.size());
-  const auto open_at_start = static_cast<double>(open_.size());
+  const size_t at_start = unsettled();
   absl::Time next_save = start;
-  size_t open_at_save = open_.size();
-  absl::Duration pause = absl::Milliseconds(5);
-  while (!open_.empty()) {
+  size_t at_save = at_start;
+  absl::Duration pause = kShortestPause;
+  while (!over()) {
     const size_t open_before = open_.size();
     ASSIGN_OR_RETURN(const double partly, Poll(session.client, kPolledRuns));
-    const double left = static_cast<double>(open_.size()) - partly;
-    std::string text = absl::StrCat(FormatCount(plan_.runs.size() - open_.size()), "/",
-                                    FormatCount(plan_.runs.size()), " runs");
-    if (unsuccessful_ > 0)
-      absl::StrAppend(&text, ", ", FormatCount(unsuccessful_), " unsuccessful");
-    const double seconds = absl::ToDoubleSeconds(absl::Now() - start);
-    if (!waiting_reason_.empty()) {
-      absl::StrAppend(&text, "  ", waiting_reason_);
-    } else if (left < open_at_start && seconds > 1) {
-      absl::StrAppend(&text, "  ", FormatSeconds(seconds * left / (open_at_start - left)), " left");
-    }
-    console_.Progress(1 - left / total, text);
+    const size_t ended = open_before - open_.size();
+    ShowProgress(static_cast<double>(unsettled()) - partly, static_cast<double>(at_start),
+                 absl::ToDoubleSeconds(absl::Now() - start));
 
     // Often enough that `kill -9` loses little, and never for more than a tenth of the time.
-    if (const absl::Time now = absl::Now(); now >= next_save && open_.size() < open_at_save &&
+    if (const absl::Time now = absl::Now(); now >= next_save && unsettled() < at_save &&
                                             !formats::OutputFile::IsStream(arguments_.output)) {
       RETURN_IF_ERROR(SaveTable());
       next_save = now + 10 * (absl::Now() - now);
-      open_at_save = open_.size();
+      at_save = unsettled();
     }
-    if (open_before - open_.size() == kPolledRuns || open_.empty()) continue;
+    if (ended > 0 && !pending_.empty()) {
+      RETURN_IF_ERROR(SubmitPending(session.client, inputs));
+      pause = kShortestPause;  // The devices may have nothing else to do.
+    }
+    if (ended == kPolledRuns || over()) continue;
     RETURN_IF_ERROR(client::Sleep(pause, session.stop));
     pause = std::min(2 * pause, absl::Milliseconds(250));
   }

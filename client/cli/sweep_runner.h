@@ -22,14 +22,12 @@ class SweepRunner {
   SweepRunner(const Arguments& arguments, const SweepPlan& plan, const SweepTable& earlier,
               Console& console);
 
-  // Submits the missing runs. The server returns the job of one that it has already.
-  absl::Status Submit(const Session& session, const std::vector<formats::Snapshot>& inputs);
+  // Submits the missing runs as the user's quotas allow; the server returns the job of one that it
+  // has already. Unless --no-wait was given, then waits until each is finished or at a limit.
+  absl::Status Run(const Session& session, const std::vector<formats::Snapshot>& inputs);
 
-  // Until each is finished or at a limit.
-  absl::Status Await(const Session& session);
-
-  // Records the unsettled runs as they stand now.
-  absl::Status Refresh(const client::Client& client);
+  // Cancels the unfinished jobs of this plan's runs. Their group may hold other sweeps' too.
+  absl::Status Cancel(const client::Client& client);
 
   // To -o, if that was given.
   absl::Status SaveTable();
@@ -41,18 +39,26 @@ class SweepRunner {
 
  private:
   absl::StatusOr<v1::Job> SubmitRun(const client::Client& client, const SweepRun& run,
-                                    const formats::Snapshot& bodies) const;
+                                    const formats::Snapshot& bodies);
+  // Stops early if there is no room until an open run has ended.
+  absl::Status SubmitPending(const client::Client& client,
+                             const std::vector<formats::Snapshot>& inputs);
   // Returns whether the run is settled.
   absl::StatusOr<bool> Record(const client::Client& client, size_t run, const v1::Job& job);
   // Looks at up to `most` open runs, and returns how many runs' worth of them is done.
   absl::StatusOr<double> Poll(const client::Client& client, size_t most);
+  // `left` runs of the `at_start` that were to do `seconds` ago.
+  void ShowProgress(double left, double at_start, double seconds);
   std::string ResultPath(size_t run) const;
 
   const Arguments& arguments_;
   const SweepPlan& plan_;
   Console& console_;
   SweepTable table_;
-  std::list<size_t> open_;  // Submitted and not settled.
+  std::list<size_t> pending_;  // To be submitted.
+  std::list<size_t> open_;     // Submitted and not settled.
+  std::string unanswered_;     // The request id of a submit that has had no answer.
+  bool held_up_ = false;       // Whether a quota has ever made a run wait.
   int64_t reused_ = 0;
   int64_t unsuccessful_ = 0;
   std::string waiting_reason_;

@@ -2,6 +2,7 @@
 #include "client/cpp/client.h"
 
 #include <algorithm>
+#include <map>
 #include <random>
 
 #include "absl/strings/match.h"
@@ -43,6 +44,27 @@ Request WithGroup(const std::string& name, const std::string& user) {
   request.set_name(name);
   request.set_user(user);
   return request;
+}
+
+// Whether no job of the group is queued, running or paused by hand.
+absl::StatusOr<bool> IsSettled(const Client& client, const v1::Group& group,
+                               const std::string& user) {
+  if (group.queued() + group.running() > 0) return false;
+  if (group.paused() == 0) return true;
+  v1::ListJobsRequest request;
+  request.set_group(group.name());
+  request.set_user(user);
+  request.add_states(v1::JOB_STATE_PAUSED);
+  ASSIGN_OR_RETURN(const std::vector<v1::Job> paused, client.List(request));
+  std::map<std::string, int64_t> at_limit;
+  for (const v1::Job& job : paused) at_limit[job.user()] += IsAtLimit(job);
+  // An administrator's list also has other users' groups of that name; the counts tell them apart.
+  for (const auto& [owner, count] : at_limit) {
+    if (count != group.paused()) continue;
+    ASSIGN_OR_RETURN(const v1::Group owned, client.GetGroup(group.name(), owner));
+    if (owned.SerializeAsString() == group.SerializeAsString()) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -172,7 +194,8 @@ absl::StatusOr<v1::Group> Client::WaitForGroup(
        pause = std::min(2 * pause, absl::Milliseconds(500))) {
     ASSIGN_OR_RETURN(v1::Group group, GetGroup(name, user));
     if (on_poll) on_poll(group);
-    if (group.queued() + group.running() == 0) return group;
+    ASSIGN_OR_RETURN(const bool settled, IsSettled(*this, group, user));
+    if (settled) return group;
     RETURN_IF_ERROR(Sleep(pause, stop_));
   }
 }

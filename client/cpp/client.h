@@ -75,7 +75,7 @@ class Client {
   absl::StatusOr<v1::Group> GetGroup(const std::string& name, const std::string& user = "") const;
   absl::StatusOr<v1::Group> CancelGroup(const std::string& name,
                                         const std::string& user = "") const;
-  // Returns the group once none of its jobs is queued or running.
+  // Returns the group once each of its jobs is finished or at a limit.
   absl::StatusOr<v1::Group> WaitForGroup(
       const std::string& name, const std::string& user = "",
       const std::function<void(const v1::Group&)>& on_poll = {}) const;
