@@ -11,20 +11,23 @@ namespace orrery::jobs {
 namespace {
 
 constexpr double kLargeEnergyError = 0.01;
+// Workers compute systems of up to this many bodies in float64, whatever precision they ask for.
+constexpr int64_t kAlwaysDoubleBodies = 128;
 
 // Taking G as 1 in the usual systems of units gives a bound system these ratios 2K/|W|: 43,007 in
 // GADGET's, 39.5 in au and years, 4.3e-3 in pc and km/s, 3.0e-4 in au and days, and 6.7e-11 in SI.
 // The bands below leave those outside. Few bodies get a wide one, which keeps inside fly-bys and
-// orbits of eccentricity up to 0.999.
+// orbits of eccentricity up to 0.99.
 struct Band {
   double low;
   double high;
+  // From here up to the band, the bodies are as likely to be so slow on purpose, as in `example`.
+  double plausible;
+  const char* example;
 };
 constexpr int64_t kFewBodies = 16;
-constexpr Band kFewBodyBand = {5e-4, 20};
-constexpr Band kClusterBand = {0.2, 4};
-// From here up to the band, a cluster is as likely to be a cold collapse that is run on purpose.
-constexpr double kColdCollapse = 7e-3;
+constexpr Band kFewBodyBand = {9e-3, 20, 5e-4, "a very eccentric orbit"};
+constexpr Band kClusterBand = {0.2, 4, 7e-3, "a cold collapse"};
 // Below this the bodies are at rest but for rounding, which says nothing about G.
 constexpr double kAtRest = 1e-20;
 
@@ -38,11 +41,11 @@ std::string VirialWarning(const v1::Job& job) {
       absl::StrFormat("the initial virial ratio 2K/|W| is %.3g, where equilibrium is 1", ratio);
   const std::string fix =
       absl::StrFormat("set it with --G (about %.3g would balance them)", g * ratio);
-  if (ratio >= kColdCollapse && ratio < 1) {
+  if (ratio >= band.plausible && ratio < 1) {
     return absl::StrFormat(
-        "%s. That is fine for a cold collapse; otherwise G = %g may be wrong for the bodies' "
+        "%s. That is fine for %s; otherwise G = %g may be wrong for the bodies' "
         "units: %s",
-        found, g, fix);
+        found, band.example, g, fix);
   }
   return absl::StrFormat(
       "%s, so the bodies will %s. If that is not intended, G = %g is probably wrong for their "
@@ -50,20 +53,56 @@ std::string VirialWarning(const v1::Job& job) {
       found, ratio > 1 ? "fly apart" : "fall together", g, fix);
 }
 
+double EnergyScale(const v1::Diagnostics& initial) {
+  const double energy = initial.kinetic_energy() + initial.potential_energy();
+  const double magnitude = initial.kinetic_energy() + std::abs(initial.potential_energy());
+  return std::abs(energy) < 1e-3 * magnitude ? magnitude : std::abs(energy);
+}
+
+// With the kinetic energy about the centre of mass.
+v1::Diagnostics WithoutBulkMotion(v1::Diagnostics sums) {
+  if (sums.total_mass() <= 0) return sums;
+  const double momentum = std::hypot(sums.momentum().x(), sums.momentum().y(), sums.momentum().z());
+  sums.set_kinetic_energy(sums.kinetic_energy() - momentum / sums.total_mass() * momentum / 2);
+  return sums;
+}
+
+// The motion of the whole is conserved however bad the orbits are, and would hide their error.
+double InternalEnergyError(const v1::Job& job) {
+  constexpr double kRounding = 1e-12;
+  const v1::Diagnostics initial = WithoutBulkMotion(job.initial());
+  const double error = EnergyError(initial, WithoutBulkMotion(job.latest()));
+  // A change as small as the rounding of the subtraction says nothing.
+  return error * EnergyScale(initial) > kRounding * job.initial().kinetic_energy() ? error : 0;
+}
+
 std::string EnergyWarning(const v1::Job& job) {
-  if (job.energy_error() <= kLargeEnergyError) return "";
+  const double error = InternalEnergyError(job);
+  if (error <= kLargeEnergyError) return "";
   const v1::Physics& physics = job.spec().physics();
   std::vector<std::string> fixes = {
       absl::StrFormat("a smaller --dt than %g", job.method().time_step()),
       physics.softening() > 0 ? absl::StrFormat("a larger --softening than %g", physics.softening())
                               : "some --softening to smooth close encounters"};
   if (physics.integrator() == v1::INTEGRATOR_LEAPFROG) fixes.emplace_back("--integrator yoshida4");
-  if (physics.precision() != v1::PRECISION_DOUBLE) fixes.emplace_back("--precision double");
-  const double error = job.energy_error();
+  if (physics.precision() != v1::PRECISION_DOUBLE && job.body_count() > kAlwaysDoubleBodies) {
+    fixes.emplace_back("--precision double");
+  }
   const std::string size = error < 2 ? absl::StrFormat("%.3g%%", 100 * error)
                                      : absl::StrFormat("%.4g times the energy itself", error);
-  return absl::StrFormat("the energy error is large, %s, so do not trust the orbits. Try %s", size,
+  const bool as_reported = std::abs(error - job.energy_error()) < 0.01 * error;
+  return absl::StrFormat("the energy error%s is large, %s, so do not trust the orbits. Try %s",
+                         as_reported ? "" : " in the centre-of-mass frame", size,
                          absl::StrJoin(fixes, ", or "));
+}
+
+std::string MasslessWarning(const v1::Job& job) {
+  if (job.spec().task() != v1::TASK_SIMULATE || job.body_count() < 2 || !job.has_initial() ||
+      job.initial().potential_energy() != 0) {
+    return "";
+  }
+  return "the energy error says nothing about massless bodies, and no two bodies here have mass. "
+         "To check the orbits, compare with a run at half the --dt";
 }
 
 std::string CpuWarning(const Record& record) {
@@ -76,8 +115,7 @@ std::string CpuWarning(const Record& record) {
 
 double EnergyError(const v1::Diagnostics& initial, const v1::Diagnostics& latest) {
   const double energy = initial.kinetic_energy() + initial.potential_energy();
-  const double magnitude = initial.kinetic_energy() + std::abs(initial.potential_energy());
-  const double scale = std::abs(energy) < 1e-3 * magnitude ? magnitude : std::abs(energy);
+  const double scale = EnergyScale(initial);
   const double change = std::abs(latest.kinetic_energy() + latest.potential_energy() - energy);
   return scale > 0 ? change / scale : 0;
 }
@@ -85,7 +123,8 @@ double EnergyError(const v1::Diagnostics& initial, const v1::Diagnostics& latest
 void SetWarnings(Record& record) {
   v1::Job& job = *record.mutable_job();
   job.clear_warnings();
-  for (const std::string& warning : {VirialWarning(job), EnergyWarning(job), CpuWarning(record)}) {
+  for (const std::string& warning :
+       {VirialWarning(job), EnergyWarning(job), MasslessWarning(job), CpuWarning(record)}) {
     if (!warning.empty()) job.add_warnings(warning);
   }
 }

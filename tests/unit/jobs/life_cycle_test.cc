@@ -102,11 +102,10 @@ bool WarnsOfG(int64_t body_count, double virial_ratio) {
 }
 
 TEST(WarningsTest, TheUsualUnitsWithGOfOneAreCaught) {
-  for (const double g : {43007.1, 39.478, 2.959e-4, 4.3e-6, 6.674e-11}) {
+  for (const double g : {43007.1, 39.478, 4.3e-3, 2.959e-4, 4.3e-6, 6.674e-11}) {
     EXPECT_TRUE(WarnsOfG(9, g)) << g;
     EXPECT_TRUE(WarnsOfG(1000, g)) << g;
   }
-  EXPECT_TRUE(WarnsOfG(1000, 4.3e-3));
 }
 
 TEST(WarningsTest, AColdClusterGetsAMildNote) {
@@ -119,14 +118,55 @@ TEST(WarningsTest, AColdClusterGetsAMildNote) {
 
 TEST(WarningsTest, OrdinarySystemsAreLeftAlone) {
   for (const double ratio : {0.0, 1e-31, 0.3, 1.0, 2.5}) EXPECT_FALSE(WarnsOfG(1000, ratio));
-  // At rest; at either end of an orbit of eccentricity 0.999; a fast fly-by.
-  for (const double ratio : {0.0, 0.001, 1.999, 10.0}) EXPECT_FALSE(WarnsOfG(2, ratio));
+  // At rest; at either end of an orbit of eccentricity 0.99; a fast fly-by.
+  for (const double ratio : {0.0, 0.01, 1.99, 10.0}) EXPECT_FALSE(WarnsOfG(2, ratio));
+}
+
+// Gives a cluster of unit mass that energy error, and sets it moving as a whole.
+void SetEnergyError(Record& record, double error, double speed = 0) {
+  v1::Job& job = *record.mutable_job();
+  *job.mutable_initial() = Energies(1 + speed * speed / 2, -2);
+  job.mutable_initial()->set_total_mass(1);
+  job.mutable_initial()->mutable_momentum()->set_y(speed);
+  *job.mutable_latest() = job.initial();
+  job.mutable_latest()->set_potential_energy(error - 2);
+  job.set_energy_error(EnergyError(job.initial(), job.latest()));
+  SetWarnings(record);
+}
+
+TEST(WarningsTest, BulkMotionNeitherHidesAnErrorNorMakesOne) {
+  Record record = MakeRecord();
+  SetEnergyError(record, 0.2, 100);
+  EXPECT_THAT(record.job().warnings(),
+              ElementsAre(HasSubstr("centre-of-mass frame is large, 20%")));
+  SetEnergyError(record, 1e-3, 100);
+  EXPECT_THAT(record.job().warnings(), IsEmpty());
+  SetEnergyError(record, 1, 1e8);  // One unit in the last place of K.
+  EXPECT_THAT(record.job().warnings(), IsEmpty());
+}
+
+TEST(WarningsTest, FewBodiesAreInDoubleAlready) {
+  Record record = MakeRecord(128);
+  SetEnergyError(record, 0.2);
+  EXPECT_THAT(record.job().warnings(), ElementsAre(Not(HasSubstr("double"))));
+}
+
+TEST(WarningsTest, TestParticlesAreNotVouchedFor) {
+  for (const double kinetic : {0.0, 0.5}) {
+    for (const int64_t body_count : {1, 2}) {
+      Record record = MakeRecord(body_count);
+      *record.mutable_job()->mutable_initial() = Energies(kinetic, 0);
+      *record.mutable_job()->mutable_latest() = Energies(kinetic, 0);
+      SetWarnings(record);
+      EXPECT_THAT(record.job().warnings(),
+                  ::testing::Contains(HasSubstr("massless")).Times(body_count - 1));
+    }
+  }
 }
 
 TEST(WarningsTest, ALargeEnergyErrorNamesOnlyWhatCanStillChange) {
   Record record = MakeRecord();
-  record.mutable_job()->set_energy_error(0.2);
-  SetWarnings(record);
+  SetEnergyError(record, 0.2);
   EXPECT_THAT(
       record.job().warnings(),
       ElementsAre(AllOf(HasSubstr("20%"), HasSubstr("--dt than 0.1"), HasSubstr("--softening"),
@@ -134,11 +174,9 @@ TEST(WarningsTest, ALargeEnergyErrorNamesOnlyWhatCanStillChange) {
   SpecOf(record).mutable_physics()->set_precision(v1::PRECISION_DOUBLE);
   SetWarnings(record);
   EXPECT_THAT(record.job().warnings(), ElementsAre(Not(HasSubstr("double"))));
-  record.mutable_job()->set_energy_error(12.6);
-  SetWarnings(record);
+  SetEnergyError(record, 12.6);
   EXPECT_THAT(record.job().warnings(), ElementsAre(HasSubstr("12.6 times")));
-  record.mutable_job()->set_energy_error(1e-4);
-  SetWarnings(record);
+  SetEnergyError(record, 1e-4);
   EXPECT_THAT(record.job().warnings(), IsEmpty());
 }
 
