@@ -11,6 +11,8 @@ namespace {
 
 // The text travels percent-encoded, at up to three times its size, in 8 KiB of metadata.
 constexpr size_t kMaxErrorBytes = 2000;
+// gRPC does not tell a blocked handler that its call is cancelled.
+constexpr absl::Duration kCancelPoll = absl::Milliseconds(100);
 
 std::optional<std::string> Metadata(const grpc::ServerContext& context, const char* key) {
   const auto found = context.client_metadata().find(key);
@@ -63,6 +65,28 @@ absl::Status OpenCalls::Open(const std::string& user, int64_t limit) {
 void OpenCalls::Close(const std::string& user) {
   const absl::MutexLock lock(&mutex_);
   if (--counts_[user] == 0) counts_.erase(user);
+}
+
+bool Turns::Take(const std::string& user, const grpc::ServerContext& context) {
+  const auto open = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    const auto taken = taken_.find(user);
+    return free_ > 0 && (taken == taken_.end() || taken->second < per_user_);
+  };
+  while (!context.IsCancelled()) {
+    const absl::MutexLock lock(&mutex_);
+    if (mutex_.AwaitWithTimeout(absl::Condition(&open), kCancelPoll)) {
+      --free_;
+      ++taken_[user];
+      return true;
+    }
+  }
+  return false;
+}
+
+void Turns::Leave(const std::string& user) {
+  const absl::MutexLock lock(&mutex_);
+  ++free_;
+  if (--taken_[user] == 0) taken_.erase(user);
 }
 
 }  // namespace orrery::api

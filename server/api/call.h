@@ -39,6 +39,22 @@ class OpenCalls {
   absl::flat_hash_map<std::string, int64_t> counts_ ABSL_GUARDED_BY(mutex_);
 };
 
+// Lets only so many calls go ahead at once, in all and for each user. Thread-safe.
+class Turns {
+ public:
+  Turns(int in_all, int per_user) : free_(in_all), per_user_(per_user) {}
+
+  // Waits for a turn; false if the call is cancelled first. Call Leave once for each success.
+  bool Take(const std::string& user, const grpc::ServerContext& context);
+  void Leave(const std::string& user);
+
+ private:
+  absl::Mutex mutex_;
+  int free_ ABSL_GUARDED_BY(mutex_);
+  const int per_user_;
+  absl::flat_hash_map<std::string, int> taken_ ABSL_GUARDED_BY(mutex_);
+};
+
 }  // namespace orrery::api
 
 #endif  // ORRERY_SERVER_API_CALL_H_

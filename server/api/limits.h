@@ -14,7 +14,7 @@ struct Limits {
   // A name, a group, a request id, or a label's key or value.
   int64_t max_text_bytes = 256;
   int64_t max_labels = 64;
-  // Uploads of one user at once. Each takes a thread and a few MiB.
+  // Uploads of one user at once. Each takes a thread, and most wait their turn.
   int64_t max_uploads = 64;
 };
 

@@ -48,8 +48,10 @@ void Tune(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
 
   // A fixed window: a probed one grows on a fast link, and an upload would pile up in memory.
+  // It is all that an upload holds while it waits its turn; gRPC widens it for a message being
+  // read.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 2 << 20);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 256 << 10);
   // The last line of defence: past it, gRPC sheds calls and connections.
   builder.SetResourceQuota(grpc::ResourceQuota().Resize(size_t{512} << 20).SetMaxThreads(1024));
   // A thread that finds this many idle ones ends, and the next burst has to start it again.

@@ -90,6 +90,10 @@ StatusOr<v1::Job> Service::Upload(const Caller& caller, const Context& context,
                    Begin(caller, header.request_id(), header.spec(), header.body_count()));
   if (submission->repeated()) return submission->Commit();
 
+  if (!upload_turns_.Take(caller.user, context)) {
+    return absl::CancelledError("the upload was cancelled before its turn");
+  }
+  const absl::Cleanup leave = [&] { upload_turns_.Leave(caller.user); };
   BodyIntake intake(header.body_count(),
                     [&](const v1::Bodies& c) { return submission->Append(c); });
   while (reader.Read(&message)) {

@@ -49,6 +49,8 @@ class Service final : public ServiceBase {
 
   Backend& backend_;
   OpenCalls uploads_{"uploads", "--max-uploads"};
+  // An upload that is being read takes about 5 MB. No one user's stalled ones can take every turn.
+  Turns upload_turns_{/*in_all=*/12, /*per_user=*/4};
 };
 
 }  // namespace orrery::api

@@ -65,6 +65,7 @@ class Streams::Call {
   }
 
   Streams& streams_;
+  OpenCalls* open_ = &streams_.following_;  // Where it is counted; Open may change that.
   grpc::ServerContext context_;
   Event started_ = [this](bool ok) { ok ? Start() : Destroy(); };
   Event written_ = [this](bool ok) {
@@ -88,7 +89,7 @@ class Streams::Call {
     ASSIGN_OR_RETURN(const access::Identity identity,
                      backend.authenticator.Authenticate(credentials_));
     ASSIGN_OR_RETURN(const std::string job_id, Open());
-    RETURN_IF_ERROR(streams_.open_.Open(identity.user, identity.quota.max_streams));
+    RETURN_IF_ERROR(open_->Open(identity.user, identity.quota.max_streams));
     user_ = identity.user;
     backend.metrics.AddOpenStreams(1);
     subscription_ = backend.jobs.Subscribe(job_id, [this] { Wake(); });
@@ -119,7 +120,7 @@ class Streams::Call {
   void Finish(const absl::Status& status) {
     subscription_.reset();
     if (user_) {
-      streams_.open_.Close(*user_);
+      open_->Close(*user_);
       streams_.backend_.metrics.AddOpenStreams(-1);
     }
     SendStatus(EndCall(streams_.backend_, context_, method_, start_, status));
@@ -186,6 +187,9 @@ class Streams::SourceCall final : public Call {
     RETURN_IF_ERROR(CheckKnown(request));
     RETURN_IF_ERROR(CheckRequiredText("id", request.id(), {}));
     RETURN_IF_ERROR(Source::Check(request));
+    if constexpr (kFrames) {
+      if (request.no_follow()) open_ = &streams_.fetching_;
+    }
     source_ = std::make_unique<Source>(streams_.backend_.jobs, streams_.cache_, request);
     return request.id();
   }

@@ -1,6 +1,8 @@
 """What the API takes and what it refuses, through a stock client."""
 
+import re
 import threading
+from pathlib import Path
 
 import grpc
 import numpy as np
@@ -245,6 +247,32 @@ def test_a_message_over_four_mebibytes_is_refused(stub):
         stub.SubmitJob(api.SubmitJobRequest(spec={"physics": PHYSICS}, bodies=bodies))
     with refused(EXHAUSTED):
         stub.UploadJob(iter([header(80_000), api.UploadJobRequest(bodies=bodies)]))
+
+
+def test_many_uploads_take_turns_in_bounded_memory(start_server):
+    server = start_server()
+    stub = server.client.stub
+    for device in stub.ListDevices(api.ListDevicesRequest()).devices:
+        stub.DrainDevice(api.DrainDeviceRequest(id=device.id))
+    *most, last = upload(4 * CHUNK_BODIES, cluster(4 * CHUNK_BODIES))
+    released = threading.Event()
+
+    def messages():
+        yield from most
+        released.wait()
+        yield last
+
+    try:
+        calls = [stub.UploadJob.future(messages()) for _ in range(64)]
+        eventually(lambda: server.total("orrery_uploaded_bytes_total") > 11 * most[1].ByteSize())
+        stub.UploadJob(iter([*most, last]), metadata=[("orrery-user-bin", b"other")], timeout=60)
+        for call in calls[::2]:
+            call.cancel()
+    finally:
+        released.set()
+    assert all(call.result(60).id for call in calls[1::2])
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 < 150e6
 
 
 def test_uploads_are_limited_and_a_stalled_one_does_not_hold_up_a_stop(start_server):

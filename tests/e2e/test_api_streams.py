@@ -112,6 +112,7 @@ def test_streams_are_limited_by_user_and_freed_by_a_cancel(start_server):
         with refused(StatusCode.RESOURCE_EXHAUSTED, "--max-streams"):
             next(client.watch(job_id))
         next(client.stub.StreamFrames(request, metadata=[("orrery-user-bin", b"other")]))
+        assert list(client.frames(job_id, no_follow=True))  # These have a count of their own.
         streams[0].cancel()
         eventually(lambda: server.total("orrery_open_streams") == 1)
         next(client.watch(job_id))
