@@ -68,4 +68,11 @@ absl::Status CheckSecurity(const Security& security, const Address& listen) {
   return absl::OkStatus();
 }
 
+absl::Status CheckMetricsSecurity(const Security& security, const Address& listen) {
+  if (listen.is_local() || security.allow_public_metrics) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "--metrics-listen ", listen.ToString(), " is open to other machines, and /metrics has no ",
+      "authentication; use a loopback address, or accept that with --allow-public-metrics"));
+}
+
 }  // namespace orrery::access

@@ -18,11 +18,15 @@ struct Security {
   std::string users_file;
   bool allow_unauthenticated = false;
   bool allow_plaintext_tokens = false;
+  bool allow_public_metrics = false;
 };
 
 // INVALID_ARGUMENT if a TLS file is unusable, which gRPC would show only as handshakes that hang,
 // or if other machines would get in, or read tokens, without the operator having said so.
 absl::Status CheckSecurity(const Security& security, const Address& listen);
+
+// INVALID_ARGUMENT if other machines could read the metrics without the operator having said so.
+absl::Status CheckMetricsSecurity(const Security& security, const Address& listen);
 
 }  // namespace orrery::access
 

@@ -150,12 +150,14 @@ Dispatcher::Run* Dispatcher::FindRun(const std::string& id) {
 
 void Dispatcher::Enqueue(const Record& record) {
   const v1::Job& job = record.job();
-  scheduler_->Add({.id = job.id(),
-                   .user = job.user(),
-                   .priority = job.spec().scheduling().priority(),
-                   .demand = scheduler::DemandOf(job.spec(), job.body_count()),
-                   .device_type = record.has_plan() ? record.device_type() : ""},
-                  now_);
+  scheduler_->Add(
+      {.id = job.id(),
+       .user = job.user(),
+       .priority = job.spec().scheduling().priority(),
+       .demand = scheduler::DemandOf(job.spec(), job.body_count()),
+       .device_type = record.has_plan() ? record.device_type() : "",
+       .avoided_devices = {record.avoided_devices().begin(), record.avoided_devices().end()}},
+      now_);
   if (job.state() == v1::JOB_STATE_PAUSED) scheduler_->Pause(job.id(), now_);
 }
 
@@ -275,7 +277,8 @@ void Dispatcher::Unload(Run& run) {
     ledger_.Save(run.record);
   }
   if (run.record.failures() > 1) {
-    // Other jobs go first, which shows whether the job or the device is at fault.
+    // Other jobs go first, which shows whether the job or the device is at fault. This also
+    // tells the scheduler of a device to avoid.
     scheduler_->Remove(job.id(), now_);
     Enqueue(run.record);
   } else {

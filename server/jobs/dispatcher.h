@@ -96,11 +96,15 @@ class Dispatcher final : private pool::Supervisor::Listener {
 
   void OnUpdate(pool::Supervisor& device, protocol::JobUpdate& update) override;
   void OnLost(pool::Supervisor& device, const std::string& failure) override;
+  pool::Suspect SuspectOn(const pool::Supervisor& device) const override;
   void OnHeld(Run& run, const pool::Supervisor& device, protocol::JobUpdate::Held::Cause cause);
   void OnEnded(Run& run, pool::Supervisor& device, const protocol::JobUpdate::Ended& ended);
   // Returns how long the run has stalled.
   absl::Duration CheckForHang(Run& run);
-  void ChargeRetry(Run& run, absl::StatusCode code, const std::string& failure);
+  // The run has delivered a checkpoint or its result.
+  void NoteSuccess(Run& run);
+  void ChargeRetry(Run& run, const pool::Supervisor& device, absl::StatusCode code,
+                   const std::string& failure);
 
   const Options& options_;
   Ledger& ledger_;

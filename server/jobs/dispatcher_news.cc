@@ -1,4 +1,6 @@
 // The half of Dispatcher that handles what the workers report.
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "base/format_bytes.h"
 #include "base/log.h"
@@ -17,6 +19,12 @@ using Phase = Attempt::Phase;
 bool IsLive(const Attempt& attempt, const Record& record) {
   return attempt.phase() != Phase::kDropping && attempt.phase() != Phase::kOver &&
          !IsFinal(record.job().state());
+}
+
+// The jobs of a sweep share their faults. The length keeps users apart whatever their names hold.
+std::string SuspectName(const v1::Job& job) {
+  if (job.spec().group().empty()) return job.id();
+  return absl::StrCat(job.user().size(), ":", job.user(), job.spec().group());
 }
 
 }  // namespace
@@ -41,15 +49,13 @@ void Dispatcher::OnUpdate(pool::Supervisor& device, protocol::JobUpdate& update)
       return;
     }
     ApplyUpdate(run->record, update);
+    if (update.has_checkpoint()) NoteSuccess(*run);
     ledger_.Publish(update);
     if (update.has_plan() || !update.frames().empty() || update.has_checkpoint() ||
         update.has_held()) {
       ledger_.Save(run->record);
     } else {
       ledger_.Announce(update.job_id());
-    }
-    if (update.has_checkpoint()) {
-      for (pool::Supervisor* member : run->attempt.devices()) member->NoteSuccess();
     }
   }
   if (update.has_held()) OnHeld(*run, device, update.held().cause());
@@ -82,7 +88,7 @@ void Dispatcher::OnEnded(Run& run, pool::Supervisor& device,
                          const protocol::JobUpdate::Ended& ended) {
   const auto code = static_cast<absl::StatusCode>(ended.code());
   if (code == absl::StatusCode::kOk && run.attempt.LedBy(device)) {
-    for (pool::Supervisor* member : run.attempt.devices()) member->NoteSuccess();
+    NoteSuccess(run);
     Enter(run.record, v1::JOB_STATE_SUCCEEDED);
   } else if (code == absl::StatusCode::kDataLoss &&
              ledger_.DiscardCheckpoint(run.record.job().id())) {
@@ -93,7 +99,7 @@ void Dispatcher::OnEnded(Run& run, pool::Supervisor& device,
              code == absl::StatusCode::kDataLoss) {
     Fail(run.record, code, ended.message());
   } else {
-    ChargeRetry(run, code == absl::StatusCode::kOk ? absl::StatusCode::kInternal : code,
+    ChargeRetry(run, device, code == absl::StatusCode::kOk ? absl::StatusCode::kInternal : code,
                 absl::StrCat(device.device().name(), " gave up: ", ended.message()));
   }
   run.attempt.NoteGone(device);
@@ -105,10 +111,19 @@ void Dispatcher::OnLost(pool::Supervisor& device, const std::string& failure) {
     Accrue(run);
     // A job that only lay on the device is not to blame.
     if (!failure.empty() && run.attempt.occupying() && IsLive(run.attempt, run.record)) {
-      ChargeRetry(run, absl::StatusCode::kInternal, failure);
+      ChargeRetry(run, device, absl::StatusCode::kInternal, failure);
     }
     run.attempt.NoteGone(device);
   }
+}
+
+pool::Suspect Dispatcher::SuspectOn(const pool::Supervisor& device) const {
+  const auto run = runs_.find(device.device().job_id());
+  if (run == runs_.end()) return {.name = device.device().job_id()};
+  const Record& record = run->second.record;
+  return {.name = SuspectName(record.job()),
+          .fails_elsewhere = std::ranges::count(record.failed_devices(), device.device().id()) <
+                             record.failed_devices_size()};
 }
 
 absl::Duration Dispatcher::CheckForHang(Run& run) {
@@ -120,8 +135,30 @@ absl::Duration Dispatcher::CheckForHang(Run& run) {
   return stall.length;
 }
 
-void Dispatcher::ChargeRetry(Run& run, absl::StatusCode code, const std::string& failure) {
+void Dispatcher::NoteSuccess(Run& run) {
+  const v1::Job& job = run.record.job();
+  for (const std::string& id : run.record.failed_devices()) {
+    if (pool::Supervisor* failed = pool_.Find(id))
+      failed->ConfirmStrike(SuspectName(job), job.id());
+  }
+  run.record.clear_failed_devices();
+  for (pool::Supervisor* member : run.attempt.devices()) member->NoteSuccess();
+}
+
+void Dispatcher::ChargeRetry(Run& run, const pool::Supervisor& device, absl::StatusCode code,
+                             const std::string& failure) {
   Record& record = run.record;
+  const std::string& device_id = device.device().id();
+  for (const std::string& id : record.failed_devices()) {
+    pool::Supervisor* const earlier = pool_.Find(id);
+    if (earlier != nullptr && earlier != &device)
+      earlier->WithdrawStrike(SuspectName(record.job()));
+  }
+  if (std::ranges::count(record.failed_devices(), device_id) > 0 &&
+      std::ranges::count(record.avoided_devices(), device_id) == 0) {
+    record.add_avoided_devices(device_id);
+  }
+  record.add_failed_devices(device_id);
   record.set_failures(record.failures() + 1);
   if (record.failures() > options_.max_retries) {
     Fail(record, code,

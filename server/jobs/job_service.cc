@@ -18,6 +18,8 @@ namespace {
 
 // How long Pause waits for the job to stand still, so that what it returns stays true.
 constexpr absl::Duration kPauseWait = absl::Seconds(2);
+// Long enough for a sound server to be healthy from its first call.
+constexpr absl::Duration kFirstDeviceWait = absl::Seconds(3);
 
 // Carries each call to the Loop's thread.
 class Service final : public JobService {
@@ -34,11 +36,17 @@ class Service final : public JobService {
     janitor_.Wait();
     loop_.Start([this] {
       Loop::Settled settled = engine_->Settle();
+      const absl::Status status = engine_->CheckHealth();
       const absl::MutexLock lock(&health_mutex_);
-      health_ = engine_->CheckHealth();
+      health_ = {status.ok(), std::string(status.message()), engine_->dispatcher().pool().Tested()};
       return settled;
     });
-    WaitUntil([&] { return engine_->dispatcher().pool().Tested(); }, absl::InfiniteDuration());
+    WaitUntil(
+        [&] {
+          const Health health = GetHealth();
+          return health.serving || health.devices_tested;
+        },
+        kFirstDeviceWait);
     return absl::OkStatus();
   }
 
@@ -136,7 +144,7 @@ class Service final : public JobService {
 
   Health GetHealth() override {
     const absl::MutexLock lock(&health_mutex_);
-    return {health_.ok(), std::string(health_.message())};
+    return health_;
   }
 
   void Shutdown() override {
@@ -181,7 +189,7 @@ class Service final : public JobService {
   Janitor janitor_;
   Watchers watchers_;
   absl::Mutex health_mutex_;
-  absl::Status health_ ABSL_GUARDED_BY(health_mutex_);
+  Health health_ ABSL_GUARDED_BY(health_mutex_);
   Loop loop_;  // Outlives the engine, whose workers' threads wake it.
   std::unique_ptr<Engine> engine_;
 };
@@ -189,8 +197,8 @@ class Service final : public JobService {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<JobService>> JobService::Create(const Options& options,
+                                                               DataFolder folder,
                                                                metrics::Metrics& metrics) {
-  ASSIGN_OR_RETURN(DataFolder folder, DataFolder::Open(options.data_dir));
   auto service = std::make_unique<Service>(options, std::move(folder));
   RETURN_IF_ERROR(service->Open(metrics));
   return service;

@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "orrery/v1/orrery.pb.h"
+#include "server/jobs/data_folder.h"
 #include "server/jobs/options.h"
 #include "server/protocol/protocol.pb.h"
 
@@ -74,6 +75,8 @@ struct Health {
   bool serving = false;
   // Why not.
   std::string reason;
+  // Every device has passed or failed its first self-test.
+  bool devices_tested = false;
 };
 
 // Owns the data folder, the queue and the workers. Every method is thread-safe and may block on
@@ -81,9 +84,10 @@ struct Health {
 // Requests are valid field by field, with defaults filled in; the service checks what needs state.
 class JobService {
  public:
-  // Locks the data folder, recovers its jobs, probes the devices, and returns once each has passed
-  // or failed its first self-test. `metrics` must outlive the service.
+  // Recovers the folder's jobs and probes the devices. Returns once a device works,
+  // and waits only a few seconds for that. `metrics` must outlive the service.
   static absl::StatusOr<std::unique_ptr<JobService>> Create(const Options& options,
+                                                            DataFolder folder,
                                                             metrics::Metrics& metrics);
   // Stops the workers at once, without checkpoints.
   virtual ~JobService() = default;

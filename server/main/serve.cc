@@ -8,11 +8,13 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/status_macros.h"
@@ -23,6 +25,7 @@ namespace orrery::server {
 namespace {
 
 constexpr absl::Duration kHealthInterval = absl::Milliseconds(200);
+constexpr absl::Duration kSelfTestInterval = absl::Milliseconds(5);
 constexpr absl::Duration kCallGrace = absl::Seconds(1);
 
 void TuneProcess() {
@@ -81,11 +84,19 @@ void RemovePrivateFolder(const Settings& settings) {
   if (error) LogWarning("cannot remove the data folder", {{"cause", error.message()}});
 }
 
-// Returns the address in use, or "" if metrics are off.
-absl::StatusOr<std::string> ServeMetrics(const std::string& text, metrics::Metrics& metrics) {
-  if (text.empty()) return text;
-  ASSIGN_OR_RETURN(const auto address, access::Address::Parse(text, "--metrics-listen"));
+// None if metrics are off.
+absl::StatusOr<std::optional<access::Address>> MetricsAddress(const Settings& settings) {
+  if (settings.metrics_listen.empty()) return std::nullopt;
+  ASSIGN_OR_RETURN(const auto address,
+                   access::Address::Parse(settings.metrics_listen, "--metrics-listen"));
   if (address.is_unix()) return absl::InvalidArgumentError("--metrics-listen takes HOST:PORT");
+  RETURN_IF_ERROR(access::CheckMetricsSecurity(settings.security, address));
+  return address;
+}
+
+// Returns the address in use.
+absl::StatusOr<std::string> ServeMetrics(const access::Address& address,
+                                         metrics::Metrics& metrics) {
   if (const absl::Status free = address.CheckFree(); !free.ok()) {
     return absl::UnavailableError(
         absl::StrCat(free.message(), ", or turn metrics off with --metrics-listen \"\""));
@@ -132,6 +143,7 @@ absl::Status Serve(const Settings& settings) {
   api::CaptureLibraryLogs();
   ASSIGN_OR_RETURN(const auto address, access::Address::Parse(settings.listen, "--listen"));
   RETURN_IF_ERROR(access::CheckSecurity(settings.security, address));
+  ASSIGN_OR_RETURN(const auto metrics_listen, MetricsAddress(settings));
   ASSIGN_OR_RETURN(const auto authenticator,
                    access::Authenticator::Create(
                        {.users_file = settings.security.users_file,
@@ -140,7 +152,7 @@ absl::Status Serve(const Settings& settings) {
   RETURN_IF_ERROR(CheckDataDir(settings));
   const absl::Cleanup remove_folder = [&] { RemovePrivateFolder(settings); };
 
-  // Self-tests can take minutes. Until they end there is nothing to save, and workers exit when
+  // Starting can take minutes. Until it ends there is nothing to save, and workers exit when
   // their sockets close.
   const auto stop = std::make_shared<Stop>();
   RETURN_IF_ERROR(OnStopRequest(settings.is_private, [stop, settings] {
@@ -150,21 +162,32 @@ absl::Status Serve(const Settings& settings) {
     std::_Exit(0);
   }));
 
+  // A stop keeps the lock until the process is gone, so the folder is never made again behind it.
+  const auto unless_stopped = [&](auto make) {
+    const absl::MutexLock lock(&stop->mutex);
+    return make(settings.jobs.data_dir);
+  };
+
   // Both ports are tried before the slow part. A private server's socket may lie in its folder.
-  if (settings.is_private) RETURN_IF_ERROR(CreateDataDir(settings.jobs.data_dir));
+  if (settings.is_private) RETURN_IF_ERROR(unless_stopped(CreateDataDir));
   RETURN_IF_ERROR(address.CheckFree());
   // Never destroyed: its HTTP server takes up to two seconds to stop.
   static metrics::Metrics& metrics = *new metrics::Metrics;
   metrics.WatchDisk(settings.jobs.data_dir);
-  ASSIGN_OR_RETURN(const std::string metrics_address,
-                   ServeMetrics(settings.metrics_listen, metrics));
+  std::string metrics_address;
+  if (metrics_listen) {
+    ASSIGN_OR_RETURN(metrics_address, ServeMetrics(*metrics_listen, metrics));
+  }
 
-  RETURN_IF_ERROR(CreateDataDir(settings.jobs.data_dir));
+  RETURN_IF_ERROR(unless_stopped(CreateDataDir));
+  ASSIGN_OR_RETURN(jobs::DataFolder folder, unless_stopped(jobs::DataFolder::Open));
   jobs::Options options = settings.jobs;
   options.scheduler.device_quota = [&authenticator](const std::string& user) {
     return static_cast<int>(std::min<int64_t>(authenticator->QuotaOf(user).max_devices, 1 << 20));
   };
-  ASSIGN_OR_RETURN(const auto jobs, jobs::JobService::Create(options, metrics));
+  ASSIGN_OR_RETURN(const auto jobs, jobs::JobService::Create(options, std::move(folder), metrics));
+  while (settings.is_private && !jobs->GetHealth().devices_tested)
+    absl::SleepFor(kSelfTestInterval);
   // A shared server probes its devices again later; a private one's client would wait for ever.
   if (const jobs::Health first = jobs->GetHealth(); settings.is_private && !first.serving) {
     return absl::UnavailableError(first.reason);
@@ -183,15 +206,19 @@ absl::Status Serve(const Settings& settings) {
                       {"listen", listen},
                       {"metrics", metrics_address},
                       {"data_dir", settings.jobs.data_dir.string()}});
-  if (!settings.address_file.empty()) {
-    RETURN_IF_ERROR(
-        ReplaceFile(settings.address_file,
-                    absl::StrFormat("{\"listen\":%s,\"metrics\":%s}\n",
-                                    Quoted(listen, listen.size()), Quoted(metrics_address))));
-  }
-  while (!stop->requested.WaitForNotificationWithTimeout(kHealthInterval)) {
-    health.Set(jobs->GetHealth());
-  }
+  bool address_file_due = !settings.address_file.empty();
+  do {
+    const jobs::Health latest = jobs->GetHealth();
+    health.Set(latest);
+    if (address_file_due && latest.devices_tested) {
+      address_file_due = false;
+      RETURN_IF_ERROR(
+          ReplaceFile(settings.address_file,
+                      absl::StrFormat("{\"listen\":%s,\"metrics\":%s}\n",
+                                      Quoted(listen, listen.size()), Quoted(metrics_address))));
+    }
+  } while (!stop->requested.WaitForNotificationWithTimeout(address_file_due ? kSelfTestInterval
+                                                                            : kHealthInterval));
 
   LogInfo("stopping");
   health.Set({.serving = false});

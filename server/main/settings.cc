@@ -44,6 +44,8 @@ ABSL_FLAG(string, users_file, "",
           "needs a token.");
 ABSL_FLAG(bool, allow_unauthenticated, false, "Listen beyond loopback with no authentication.");
 ABSL_FLAG(bool, allow_plaintext_tokens, false, "Take tokens from beyond loopback without TLS.");
+ABSL_FLAG(bool, allow_public_metrics, false,
+          "Serve /metrics, which has no authentication, beyond loopback.");
 ABSL_FLAG(bool, admin, false, "With add-token, make the user an administrator.");
 
 ABSL_FLAG(int64_t, max_queued_jobs, Default().default_quota.max_queued_jobs, "Unfinished jobs.");
@@ -89,7 +91,7 @@ ABSL_FLAG(Bytes, max_leak_bytes, Bytes{Default().jobs.pool.max_leak_bytes},
 ABSL_FLAG(int, quarantine_failures, Default().jobs.pool.quarantine_failures,
           "Failures in a row that quarantine a device.");
 ABSL_FLAG(absl::Duration, reprobe_interval, Default().jobs.pool.reprobe_interval,
-          "The time from a quarantine to the next self-test.");
+          "The longest time from a quarantine to the next self-test.");
 ABSL_FLAG(absl::Duration, shutdown_timeout, Default().jobs.shutdown_timeout,
           "How long SIGTERM waits for checkpoints.");
 
@@ -190,7 +192,7 @@ std::vector<FlagGroup> FlagGroups() {
         "log-format", "log-level"}},
       {"Access",
        {"tls-cert", "tls-key", "tls-client-ca", "users-file", "allow-unauthenticated",
-        "allow-plaintext-tokens", "admin"}},
+        "allow-plaintext-tokens", "allow-public-metrics", "admin"}},
       {"Quotas for each user (0 is no bound)",
        {"max-queued-jobs", "max-stored-bytes", "max-devices", "max-streams", "max-uploads"}},
       {"Limits",
@@ -216,7 +218,8 @@ absl::StatusOr<Settings> ReadSettings() {
                    .tls_client_ca = GetFlag(FLAGS_tls_client_ca),
                    .users_file = GetFlag(FLAGS_users_file),
                    .allow_unauthenticated = GetFlag(FLAGS_allow_unauthenticated),
-                   .allow_plaintext_tokens = GetFlag(FLAGS_allow_plaintext_tokens)},
+                   .allow_plaintext_tokens = GetFlag(FLAGS_allow_plaintext_tokens),
+                   .allow_public_metrics = GetFlag(FLAGS_allow_public_metrics)},
       .default_quota = {.max_queued_jobs = flags.NotNegative(FLAGS_max_queued_jobs),
                         .max_stored_bytes = flags.NotNegative(FLAGS_max_stored_bytes),
                         .max_devices = flags.NotNegative(FLAGS_max_devices),

@@ -9,23 +9,44 @@ namespace {
 constexpr absl::Duration kMemory = absl::Minutes(30);
 constexpr absl::Duration kFirstBackOff = absl::Milliseconds(100);
 constexpr int kMaxDoublings = 6;
+constexpr absl::Duration kFirstQuarantine = absl::Seconds(2);
+// Strikes beyond the limit are kept only to know their suspects again.
+constexpr int kSpareStrikes = 64;
 
 }  // namespace
 
-void DeviceHealth::Failed(const std::string& job_id, absl::Time now) {
+void DeviceHealth::Failed(const Suspect& suspect, absl::Time now) {
   if (now - sound_since_ > kMemory) Forgive();
   sound_since_ = absl::InfiniteFuture();
-  if (!quarantined_ && (job_id.empty() || std::ranges::count(strikes_, job_id) == 0)) {
-    strikes_.push_back(job_id);
+  if (suspect.fails_elsewhere) {
+    Withdraw(suspect.name);
+  } else if (suspect.name.empty() || std::ranges::count(strikes_, suspect.name) == 0) {
+    strikes_.push_back(suspect.name);
+    if (std::ssize(strikes_) - kSpareStrikes > max_strikes_) strikes_.erase(strikes_.begin());
+    quarantined_ = std::ssize(strikes_) >= max_strikes_;
   }
-  quarantined_ = std::ssize(strikes_) >= max_strikes_;
-  next_start_ = now + (quarantined_ ? reprobe_interval_
-                                    : kFirstBackOff * (1 << std::min(failures_, kMaxDoublings)));
+  if (quarantined_) {
+    last_quarantine_ =
+        std::min(reprobe_interval_, std::max(kFirstQuarantine, 2 * last_quarantine_));
+    next_start_ = now + last_quarantine_;
+  } else {
+    next_start_ = now + kFirstBackOff * (1 << std::min(failures_, kMaxDoublings));
+  }
   ++failures_;
 }
 
+void DeviceHealth::Withdraw(const std::string& suspect) {
+  std::erase(strikes_, suspect);
+  if (!quarantined_ || std::ssize(strikes_) >= max_strikes_) return;
+  quarantined_ = false;
+  next_start_ = absl::InfinitePast();
+}
+
+void DeviceHealth::Confirm(const std::string& suspect, const std::string& job_id) {
+  std::ranges::replace(strikes_, suspect, job_id);
+}
+
 void DeviceHealth::PassedSelfTest(absl::Time now) {
-  if (quarantined_) strikes_.pop_back();
   quarantined_ = false;
   sound_since_ = now;
 }
@@ -33,6 +54,7 @@ void DeviceHealth::PassedSelfTest(absl::Time now) {
 void DeviceHealth::Forgive() {
   strikes_.clear();
   failures_ = 0;
+  last_quarantine_ = absl::ZeroDuration();
   quarantined_ = false;
   next_start_ = absl::InfinitePast();
 }

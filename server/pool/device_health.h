@@ -12,18 +12,31 @@
 
 namespace orrery::pool {
 
+// What was running when a worker failed.
+struct Suspect {
+  // The same for jobs that are likely to share a fault. Empty if no job was running.
+  std::string name;
+  // It has failed on another device too, so this one is not to blame.
+  bool fails_elsewhere = false;
+};
+
 // Counts strikes against a device, and says when its next worker may start.
 //
-// Each failure is a strike, but all those under one job are one strike together: so a job that
-// kills workers cannot quarantine a device, while a device that kills every job soon is.
+// Each failure is a strike, but all those under one suspect are one strike together: so a job that
+// kills workers cannot quarantine a device, while a device that kills every job soon is. Several
+// bad jobs can still look like a bad device, so the first quarantine is short.
 class DeviceHealth {
  public:
   explicit DeviceHealth(const Options& options)
       : max_strikes_(options.quarantine_failures), reprobe_interval_(options.reprobe_interval) {}
 
-  // `job_id` is the job that was running, if any.
-  void Failed(const std::string& job_id, absl::Time now);
-  // Ends a quarantine, on probation: one more strike starts another.
+  void Failed(const Suspect& suspect, absl::Time now);
+  // The suspect has since failed on another device. Ends a quarantine that rested on its strike.
+  void Withdraw(const std::string& suspect);
+  // One of the suspect's jobs has since done well on another device. The strike stays under that
+  // job's id, so the suspect's next failure is another.
+  void Confirm(const std::string& suspect, const std::string& job_id);
+  // Ends a quarantine, on probation: one more strike starts another, twice as long.
   void PassedSelfTest(absl::Time now);
   // The device finished a job or a checkpoint, or an operator vouches for it.
   void Forgive();
@@ -34,8 +47,9 @@ class DeviceHealth {
  private:
   const int max_strikes_;
   const absl::Duration reprobe_interval_;
-  std::vector<std::string> strikes_;  // By job; empty for one without a job.
+  std::vector<std::string> strikes_;  // By Suspect::name.
   int failures_ = 0;
+  absl::Duration last_quarantine_;
   bool quarantined_ = false;
   absl::Time sound_since_ = absl::InfiniteFuture();
   absl::Time next_start_ = absl::InfinitePast();

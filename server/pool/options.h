@@ -24,7 +24,7 @@ struct Options {
   int64_t max_leak_bytes = int64_t{1} << 30;
   // This many failures in a row quarantine a device.
   int quarantine_failures = 3;
-  // The time from a quarantine to the next self-test.
+  // The longest time from a quarantine to the next self-test.
   absl::Duration reprobe_interval = absl::Minutes(5);
 
   // A worker reports twice a second, so a much shorter limit would see hangs that are none.

@@ -70,7 +70,7 @@ void Supervisor::Fail(RestartCause cause, const std::string& how) {
   last_failure_ =
       absl::StrCat(failed_self_test_ ? "the self-test failed: " : "", "the worker ", how);
   metrics_.WorkerRestarted(device_.id(), failed_self_test_ ? RestartCause::kSelfTest : cause);
-  health_.Failed(device_.job_id(), now_);
+  health_.Failed(listener_.SuspectOn(*this), now_);
   const LogFields fields = {{"device", device_.index()},
                             {"name", device_.name()},
                             {"job", device_.job_id()},
@@ -81,6 +81,11 @@ void Supervisor::Fail(RestartCause cause, const std::string& how) {
     LogWarning("worker failed", fields);
   }
   Kill(absl::StrCat("the worker of ", device_.name(), " ", how));
+}
+
+void Supervisor::WithdrawStrike(const std::string& suspect) {
+  health_.Withdraw(suspect);
+  Publish();
 }
 
 void Supervisor::Replace() {
@@ -95,7 +100,8 @@ void Supervisor::SetDrained(bool drained) {
 }
 
 bool Supervisor::sound() const {
-  return device_.float64() && (drained_ || (!health_.quarantined() && !failed_self_test_));
+  return device_.float64() &&
+         (drained_ || (tested_ && !health_.quarantined() && !failed_self_test_));
 }
 
 void Supervisor::Start() {
@@ -205,12 +211,12 @@ void Supervisor::Publish() {
         "an operator asked for it");
   } else if (health_.quarantined()) {
     set(v1::DEVICE_STATE_QUARANTINED,
-        absl::StrCat("it kept failing, and is tested again every ",
+        absl::StrCat("it kept failing, and is tested again at least every ",
                      absl::FormatDuration(options_.reprobe_interval), "; last, ", last_failure_));
   } else if (recycling_) {
     set(v1::DEVICE_STATE_STARTING, "its worker leaks memory, and is being replaced");
   } else if (phase_ != Phase::kReady) {
-    set(v1::DEVICE_STATE_STARTING, last_failure_);
+    set(v1::DEVICE_STATE_STARTING, tested_ ? last_failure_ : "its first self-test has not ended");
   } else {
     set(device_.job_id().empty() ? v1::DEVICE_STATE_IDLE : v1::DEVICE_STATE_BUSY, "");
   }

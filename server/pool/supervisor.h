@@ -35,6 +35,8 @@ class Supervisor {
     // The worker is gone with every job that it had loaded. `failure` says how it failed, and is
     // empty if it was replaced on purpose.
     virtual void OnLost(Supervisor& device, const std::string& failure) = 0;
+    // What a failure of the worker would now be put down to.
+    virtual Suspect SuspectOn(const Supervisor& device) const = 0;
   };
 
   // `wake` is called from other threads when Poll has work.
@@ -54,6 +56,11 @@ class Supervisor {
   void AddBusyTime(absl::Duration time);
   // The worker delivered a result or a checkpoint.
   void NoteSuccess() { health_.Forgive(); }
+  // As in DeviceHealth.
+  void WithdrawStrike(const std::string& suspect);
+  void ConfirmStrike(const std::string& suspect, const std::string& job_id) {
+    health_.Confirm(suspect, job_id);
+  }
 
   // Kills the worker and counts that against the device. `how` completes "the worker ...".
   void Fail(metrics::RestartCause cause, const std::string& how);
@@ -67,7 +74,7 @@ class Supervisor {
   bool recycling() const { return recycling_; }
   // Its first self-test is over, or is not due.
   bool tested() const { return tested_ || drained_; }
-  // It works, is expected to again shortly, or is drained.
+  // It works, did and is expected to again shortly, or is drained.
   bool sound() const;
   int64_t ticks() const { return status_.ticks(); }
 

@@ -103,6 +103,15 @@ Choices ChoicesFor(const std::vector<Slot>& slots, const Job& job) {
     std::erase_if(choices.leaders, [&](int index) { return !IsGpu(slots[index]); });
     if (std::ssize(choices.leaders) >= job.demand.device_count) choices.members = choices.leaders;
   }
+  if (!job.avoided_devices.empty()) {
+    const auto avoided = [&](int index) {
+      return std::ranges::count(job.avoided_devices, slots[index].device.id()) > 0;
+    };
+    Choices others = choices;
+    std::erase_if(others.leaders, avoided);
+    std::erase_if(others.members, avoided);
+    if (others.enough(job.demand)) choices = others;
+  }
   const auto other_type = [&](int index) { return slots[index].device.name() != job.device_type; };
   if (!std::ranges::all_of(choices.leaders, other_type)) std::erase_if(choices.leaders, other_type);
   if (job.demand.device_count == 1) choices.members = choices.leaders;

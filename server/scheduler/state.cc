@@ -46,6 +46,7 @@ void State::Requeue(Entry& entry) {
   }
   const Demand& demand = entry.job.demand;
   QueueKey key(AbleSlots(slots, demand), demand.device_count, entry.job.device_type,
+               entry.job.avoided_devices,
                std::bit_width(static_cast<uint64_t>(demand.footprint.device_bytes)));
   entry.queue = entry.user->queues.try_emplace(std::move(key)).first;
   entry.queue->second.emplace(SeniorityOf(entry), &entry);

@@ -23,9 +23,9 @@ using SlotList = std::vector<int>;  // Indices into State::slots.
 using Seniority = std::pair<absl::Time, int64_t>;
 
 // Unloaded jobs that are alike to the scheduler: if the first cannot start, the others need no
-// look. The key is the devices that could take them, their device count, their device type and
-// the logarithm of their size.
-using QueueKey = std::tuple<SlotList, int, std::string, int>;
+// look. The key is the devices that could take them, their device count, their device type, the
+// devices that they avoid and the logarithm of their size.
+using QueueKey = std::tuple<SlotList, int, std::string, std::vector<std::string>, int>;
 using Queues = std::map<QueueKey, std::map<Seniority, Entry*>>;
 
 struct User {

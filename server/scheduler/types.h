@@ -52,6 +52,8 @@ struct Job {
   // Device.name of the device that led it when it first ran; empty before that. The scheduler
   // fills it in at the first start, so only a job from an earlier life of the server needs it.
   std::string device_type;
+  // Device.id of devices that it gets only while no others of its kind would do, of any type.
+  std::vector<std::string> avoided_devices;
 };
 
 struct Action {

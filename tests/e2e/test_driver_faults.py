@@ -2,11 +2,14 @@
 
 import os
 import signal
+import subprocess
 
+import grpc
 import pytest
 import rig
 from harness.bodies import cluster
-from harness.server import eventually
+from harness.client import Client
+from harness.server import BIN, eventually
 from orrery.v1 import device_pb2, job_pb2, orrery_pb2
 
 MARKER = 0.00123456789
@@ -34,8 +37,8 @@ def start(start_server, rule):
     return start_faulty
 
 
-def marked_bodies():
-    bodies = cluster(100)
+def marked_bodies(count=100):
+    bodies = cluster(count)
     bodies["mass"][7] = MARKER
     return bodies
 
@@ -94,6 +97,30 @@ def test_a_self_test_that_hangs_is_cut_short(start, inject):
     rig.succeeded(server, rig.submit_small(server))
 
 
+def test_a_hung_device_does_not_keep_the_port_closed(inject, rule, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hung")
+    inject("hang", "launch", device=1, times="always")
+    command = [
+        BIN / "orrery-server",
+        f"--listen=unix:{folder}/socket",
+        "--metrics-listen=",
+        f"--data-dir={folder}/data",
+        f"--address-file={folder}/address.json",
+        "--start-timeout=1h",
+    ]
+    env = os.environ | rig.TWO_DEVICES | {"FAULTY_DRIVER_RULE": str(rule)}
+    with subprocess.Popen(command, env=env) as process:
+        try:
+            eventually((folder / "socket").exists)
+            with grpc.insecure_channel(f"unix:{folder}/socket") as channel:
+                grpc.channel_ready_future(channel).result(60)
+                Client(channel).run(cluster(100), physics={"end_time": 0.01})
+            assert not (folder / "address.json").exists()
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+
+
 def test_a_job_that_kills_workers_fails_and_takes_no_device(start, inject):
     server = start("--max-retries=3", "--quarantine-failures=2")
     inject("crash", "write", marker=MARKER, times="always")
@@ -103,6 +130,37 @@ def test_a_job_that_kills_workers_fails_and_takes_no_device(start, inject):
     assert "Segmentation fault" in job.failure.message
     assert rig.succeeded(server, rig.submit_small(server)).retries == 0
     assert "quarantined" not in server.log()
+
+
+def test_a_sweep_that_kills_workers_takes_no_device(start, inject):
+    server = start("--max-retries=1")
+    inject("crash", "write", marker=MARKER, times="always")
+    jobs = [rig.submit_small(server, bodies=marked_bodies(), group="sweep") for _ in range(3)]
+    assert {server.client.wait(job_id).state for job_id in jobs} == {job_pb2.JOB_STATE_FAILED}
+    rig.succeeded(server, rig.submit_small(server))
+    assert "quarantined" not in server.log()
+
+
+def test_unrelated_jobs_that_kill_workers_keep_no_other_waiting(start, inject):
+    server = start("--max-retries=1", "--reprobe-interval=1h")
+    inject("crash", "write", marker=MARKER, times="always")
+    for _ in range(3):
+        rig.submit_small(server, bodies=marked_bodies())
+    eventually(lambda: "quarantined" in server.log())
+    job_id = rig.submit_small(server)
+    eventually(lambda: server.client.get(job_id).state == job_pb2.JOB_STATE_SUCCEEDED)
+
+
+def test_a_job_leaves_a_bad_device_for_a_sound_one_of_another_type(start, inject):
+    server = start(env=rig.ONE_DEVICE | {"POCL_DEVICES": "pthread basic"})
+    job_id = rig.submit(server, bodies=marked_bodies(3000))
+    first = rig.under_way(server, job_id).placements[0]
+    (device,) = (device for device in rig.devices(server) if device.id == first.device_id)
+    inject("crash", "write", device=device.index, marker=MARKER, times="always")
+    os.kill(device.worker_pid, signal.SIGKILL)
+    job = rig.succeeded(server, job_id)
+    assert job.placements[0].device_name != first.device_name
+    assert (job.retries, job.bits_may_differ) == (2, True)
 
 
 def test_a_device_that_kills_every_job_is_quarantined_and_takes_no_job(start, inject):

@@ -58,6 +58,8 @@ def test_help_and_the_manual_name_the_same_flags(run):
         (["--max-output-bytes=99999999TiB"], "--max-output-bytes"),
         (["--max-streams=-1"], "--max-streams must not be negative"),
         (["--listen=50051"], "HOST:PORT"),
+        # With no folder, it could not get as far as listening even if the check were gone.
+        (["--metrics-listen=0.0.0.0:0", "--private", "--data-dir="], "--allow-public-metrics"),
         (["--log-format=xml"], "text or json"),
         (["serve"], 'unknown command "serve"'),
         (["add-token", "ann"], "--users-file"),
@@ -107,8 +109,9 @@ def test_a_private_server_goes_with_its_stdin(tmp_path):
     assert process.returncode == 0
     assert not (tmp_path / "data").exists() and not os.path.exists(f"/proc/{worker}")
 
-    subprocess.run(flags, stdin=subprocess.DEVNULL, check=True)  # Still starting.
-    assert not (tmp_path / "data").exists()
+    for _ in range(20):  # Still starting, at whatever point.
+        subprocess.run(flags, stdin=subprocess.DEVNULL, check=True)
+        assert not (tmp_path / "data").exists()
 
 
 def test_a_private_server_never_removes_what_it_found(run, tmp_path):

@@ -21,28 +21,61 @@ TEST(DeviceHealthTest, OneJobNeverQuarantinesADevice) {
   DeviceHealth health({});
   for (int failure = 0; failure < 100; ++failure) {
     health.PassedSelfTest(kStart);
-    health.Failed("killer", kStart);
+    health.Failed({"killer"}, kStart);
     EXPECT_FALSE(health.quarantined());
   }
 }
 
 TEST(DeviceHealthTest, FailuresUnderDifferentJobsOrNoneDo) {
   for (const auto& jobs : {std::vector<std::string>{"a", "b", "a", "c"}, {"", "", ""}}) {
-    DeviceHealth health({.reprobe_interval = absl::Minutes(7)});
+    DeviceHealth health({});
     for (const std::string& job : jobs) {
       EXPECT_FALSE(health.quarantined());
-      health.Failed(job, kStart);
+      health.Failed({job}, kStart);
     }
     EXPECT_TRUE(health.quarantined());
-    EXPECT_EQ(health.next_start(), kStart + absl::Minutes(7));
+    EXPECT_EQ(health.next_start(), kStart + absl::Seconds(2));
   }
+}
+
+TEST(DeviceHealthTest, QuarantinesGrowUpToTheReprobeInterval) {
+  DeviceHealth health({.quarantine_failures = 1, .reprobe_interval = absl::Seconds(10)});
+  std::vector<int64_t> waits;
+  for (const char* job : {"a", "b", "", "", "c"}) {
+    health.Failed({job}, kStart);
+    waits.push_back(absl::ToInt64Seconds(health.next_start() - kStart));
+    health.PassedSelfTest(kStart);
+  }
+  EXPECT_THAT(waits, ElementsAre(2, 4, 8, 10, 10));
+  health.Failed({"c"}, kStart);
+  EXPECT_FALSE(health.quarantined());
+}
+
+TEST(DeviceHealthTest, JobsThatFailEverywhereDoNotCount) {
+  DeviceHealth health({});
+  for (const char* job : {"a", "b", "c"}) health.Failed({job}, kStart);
+  health.Withdraw("b");
+  EXPECT_FALSE(health.quarantined());
+  EXPECT_LE(health.next_start(), kStart);
+  health.Failed({.name = "d", .fails_elsewhere = true}, kStart);
+  EXPECT_FALSE(health.quarantined());
+}
+
+TEST(DeviceHealthTest, AGroupsJobsCountOneByOneIfTheyWorkElsewhere) {
+  DeviceHealth health({});
+  for (const char* job : {"a", "b", "c"}) {
+    EXPECT_FALSE(health.quarantined());
+    health.Failed({"group"}, kStart);
+    health.Confirm("group", job);
+  }
+  EXPECT_TRUE(health.quarantined());
 }
 
 TEST(DeviceHealthTest, RestartsBackOffUpToABound) {
   DeviceHealth health({});
   std::vector<int64_t> waits;
   for (int failure = 0; failure < 8; ++failure) {
-    health.Failed("a", kStart);
+    health.Failed({"a"}, kStart);
     waits.push_back(absl::ToInt64Milliseconds(health.next_start() - kStart));
   }
   EXPECT_THAT(waits, ElementsAre(100, 200, 400, 800, 1600, 3200, 6400, 6400));
@@ -50,16 +83,16 @@ TEST(DeviceHealthTest, RestartsBackOffUpToABound) {
 
 TEST(DeviceHealthTest, AQuarantineEndsInProbation) {
   DeviceHealth health({});
-  for (int failure = 0; failure < 10; ++failure) health.Failed("", kStart);
+  for (int failure = 0; failure < 10; ++failure) health.Failed({""}, kStart);
   health.PassedSelfTest(kStart);
   EXPECT_FALSE(health.quarantined());
-  health.Failed("a", kStart);
+  health.Failed({"a"}, kStart);
   EXPECT_TRUE(health.quarantined());
 
   health.PassedSelfTest(kStart);
   health.Forgive();
-  health.Failed("b", kStart);
-  health.Failed("c", kStart);
+  health.Failed({"b"}, kStart);
+  health.Failed({"c"}, kStart);
   EXPECT_FALSE(health.quarantined());
 }
 
@@ -67,7 +100,7 @@ TEST(DeviceHealthTest, RareFailuresNeverAddUp) {
   DeviceHealth health({});
   for (int day = 0; day < 100; ++day) {
     health.PassedSelfTest(kStart + absl::Hours(24) * day);
-    health.Failed("", kStart + absl::Hours(24) * (day + 1));
+    health.Failed({""}, kStart + absl::Hours(24) * (day + 1));
     EXPECT_FALSE(health.quarantined());
   }
 }

@@ -204,6 +204,19 @@ TEST(Placement, WaitsForItsOwnTypeUnlessThatIsGone) {
   EXPECT_THAT(pool.jobs["job"].devices, ElementsAre("slow0"));
 }
 
+TEST(Placement, AvoidsADeviceIfAnotherOfItsKindWillDo) {
+  SimulatedPool pool({MakeDevice("quick0", 200), MakeDevice("slow0"), MakeDevice("cpu0")});
+  const Work work = {.seconds = 1, .device_type = "quick", .avoided_devices = {"quick0"}};
+  pool.Submit("moves", work);
+  pool.Run(0.5);
+  EXPECT_THAT(pool.jobs["moves"].devices, ElementsAre("slow0"));
+  pool.Run(5);
+  pool.SetState("slow0", v1::DEVICE_STATE_QUARANTINED);
+  pool.Submit("stays", work);
+  pool.Run(0.25);
+  EXPECT_THAT(pool.jobs["stays"].devices, ElementsAre("quick0"));
+}
+
 TEST(Placement, SpreadsOutWhenADeviceFallsIdleAndLeavesADrainingOne) {
   SimulatedPool pool({MakeDevice("gpu0"), MakeDevice("gpu1")});
   pool.SetState("gpu1", v1::DEVICE_STATE_DRAINED);

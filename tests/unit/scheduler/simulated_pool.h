@@ -27,6 +27,7 @@ struct Work {
   v1::Precision precision = v1::PRECISION_MIXED;
   double interactions = 0;
   std::string device_type;
+  std::vector<std::string> avoided_devices;
 
   Demand demand() const {
     return {{bytes, bytes / 4}, precision, kind, device_count, interactions};
@@ -76,7 +77,9 @@ class SimulatedPool {
 
   void Submit(const std::string& id, const Work& work = {}) {
     jobs[id] = {.work = work, .submitted = seconds};
-    scheduler.Add({id, work.user, work.priority, work.demand(), work.device_type}, now());
+    scheduler.Add(
+        {id, work.user, work.priority, work.demand(), work.device_type, work.avoided_devices},
+        now());
     changed_ = true;
   }
 
