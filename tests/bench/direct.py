@@ -1,4 +1,4 @@
-"""Figures of the direct sum, on the machine's fastest device. Rates are in interactions a second."""
+"""Figures of the direct sum, on the fastest device. Rates are in interactions a second."""
 
 import importlib
 import os
