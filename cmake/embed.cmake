@@ -1,7 +1,7 @@
-# cmake -DOUTPUT=file "-DFILES=a;b" -P embed.cmake: writes {"name", "text"} initialisers for C++.
+# cmake -DOUTPUT=file -DROOT=dir "-DFILES=a;b" -P embed.cmake: writes {"name", "text"} for C++.
 set(entries "")
 foreach(path IN LISTS FILES)
-  get_filename_component(name "${path}" NAME)
+  file(RELATIVE_PATH name "${ROOT}" "${path}")
   file(READ "${path}" text)
   string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
 endforeach()

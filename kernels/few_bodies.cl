@@ -7,7 +7,7 @@
 #define FOR_OWN_BODIES(i) for (int i = get_local_id(0); i < count; i += GROUP)
 
 typedef struct {
-  double x[MAX_BODIES], y[MAX_BODIES], z[MAX_BODIES], mass[MAX_BODIES];
+  double x[MAX_BODIES], y[MAX_BODIES], z[MAX_BODIES], mass[MAX_BODIES], softening2[MAX_BODIES];
 } Shared;
 
 INLINE void evaluate(global const double* position, int count, Units units, local Shared* shared,
@@ -26,8 +26,9 @@ INLINE void evaluate(global const double* position, int count, Units units, loca
 #pragma unroll 4
     for (int j = 0; j < count; j += WIDTH) {
       const Sources sources = {LOAD_VECTOR(shared->x + j), LOAD_VECTOR(shared->y + j),
-                               LOAD_VECTOR(shared->z + j), LOAD_VECTOR(shared->mass + j)};
-      add_sources(target, i, sources, j, units.softening2, &sums);
+                               LOAD_VECTOR(shared->z + j), LOAD_VECTOR(shared->mass + j),
+                               LOAD_VECTOR(shared->softening2 + j)};
+      add_sources(target, i, sources, j, shared->softening2[i], &sums);
     }
     field[i] = to_field(total(sums), units);
   }
@@ -43,6 +44,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void advance(
   for (int i = get_local_id(0); i < MAX_BODIES; i += GROUP) {
     shared.x[i] = shared.y[i] = shared.z[i] = 0;
     shared.mass[i] = i < count ? mass[i] * units.per_mass : 0;
+    shared.softening2[i] = body_softening2(mass, min(i, count - 1), count, units);
   }
   double stage_length[8];
   vstore8(lengths, 0, stage_length);

@@ -1,11 +1,9 @@
 // Newton's law for one pair, both ways.
-//
-// Defines: POTENTIAL (1 to sum m / r too; the accelerations keep the same bits).
 #ifndef PAIR_CL
 #define PAIR_CL
 
-#include "units.cl"
-#include "vendor.cl"
+#include "softening.cl"
+#include "sums.cl"
 
 // A body's reach is its distance from the centre, rounded down to a power of two, from 1 to
 // MAX_REACH. It sets both the rounding error of its float32 position and the size of the field
@@ -19,6 +17,7 @@
 typedef struct {
   real4 high;  // The position, and the mass in w.
   real4 low;   // What rounding the position to float32 lost, and the reach in w.
+  real softening2;
 } Body;
 
 // Past the last body there are massless ones, far away.
@@ -34,6 +33,7 @@ INLINE Body load_body(global const double* position, global const double* mass, 
   Body body;
   body.low.w = as_float(as_int(fmin(fmax(distance, 1.0f), MAX_REACH)) & 0x7f800000);
   body.high.w = given_mass * units.per_mass;
+  body.softening2 = body_softening2(mass, min(i, count - 1), count, units);
 #if REAL_BITS == 32
   body.high.xyz = rounded;
   body.low.xyz = convert_float3(centred - convert_double3(rounded));
@@ -47,45 +47,18 @@ INLINE Body load_body(global const double* position, global const double* mass, 
 // WIDTH bodies.
 typedef struct {
   realv x, y, z, mass;
-  realv low_x, low_y, low_z, too_close2;
+  realv low_x, low_y, low_z, too_close2, softening2;
 } Targets;
 
-// Sums of m d / r^3 and of m / r.
-typedef struct {
-  realv x, y, z, potential;
-} Sums;
-
-INLINE Sums no_sums(void) {
-  const Sums zero = {(realv)0, (realv)0, (realv)0, (realv)0};
-  return zero;
-}
-
-INLINE real4 total(Sums sums) {
-  return (real4)(sum_elements(sums.x), sum_elements(sums.y), sum_elements(sums.z),
-                 POTENTIAL ? sum_elements(sums.potential) : 0);
-}
-
 INLINE real too_close2(Body body) { return (body.low.w * TOO_CLOSE) * (body.low.w * TOO_CLOSE); }
-
-INLINE realv length2(realv dx, realv dy, realv dz, realv softening2) {
-  return fma(dz, dz, fma(dy, dy, fma(dx, dx, softening2)));
-}
-
-// `weight` is m / r^3, and `lever` turns it into m / r.
-INLINE void add_pull(Sums* sums, realv weight, realv dx, realv dy, realv dz, realv lever) {
-  sums->x = fma(weight, dx, sums->x);
-  sums->y = fma(weight, dy, sums->y);
-  sums->z = fma(weight, dz, sums->z);
-  if (POTENTIAL) sums->potential = fma(weight, lever, sums->potential);
-}
 
 // A source's sums are over the same d as its targets', which points the other way for it.
 INLINE real4 reversed(real4 sum) { return (real4)(-sum.xyz, sum.w); }
 
 // Adds the pulls between a source and those targets whose element of `rank` is negative. A pair
 // that is too close for the precision makes both sums NaN.
-INLINE void interact(const Targets* targets, realv rank, Body source, real softening2,
-                     Sums* on_targets, Sums* on_source) {
+INLINE void interact(const Targets* targets, realv rank, Body source, Sums* on_targets,
+                     Sums* on_source) {
   realv dx = source.high.x - targets->x;
   realv dy = source.high.y - targets->y;
   realv dz = source.high.z - targets->z;
@@ -94,16 +67,18 @@ INLINE void interact(const Targets* targets, realv rank, Body source, real softe
   dy += source.low.y - targets->low_y;
   dz += source.low.z - targets->low_z;
 #endif
+  const realv softening2 = pair_softening2(targets->softening2, source.softening2);
 #if REAL_BITS == 32
-  const realv d2 = fma(dz, dz, fma(dy, dy, dx * dx)), r2 = d2 + softening2;
-  realv cube = d2 < targets->too_close2 ? (realv)NAN : inverse_cube(r2);
+  const realv d2 = fma(dz, dz, fma(dy, dy, dx * dx));
+  const Law law = softened_at(d2, softening2);
+  realv cube = d2 < targets->too_close2 ? (realv)NAN : law.cube;
 #else
-  const realv r2 = length2(dx, dy, dz, (realv)softening2);
-  realv cube = inverse_cube(r2);
+  const Law law = softened(dx, dy, dz, softening2);
+  realv cube = law.cube;
 #endif
   cube = rank < (realv)0 ? cube : (realv)0;
-  add_pull(on_targets, source.high.w * cube, dx, dy, dz, r2);
-  add_pull(on_source, targets->mass * cube, dx, dy, dz, r2);
+  add_pull(on_targets, source.high.w * cube, dx, dy, dz, law.lever);
+  add_pull(on_source, targets->mass * cube, dx, dy, dz, law.lever);
 }
 
 #endif

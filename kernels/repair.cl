@@ -1,5 +1,5 @@
-// Sums again, in float64, the bodies that fixed_point.cl listed. A body's sum has the same order
-// wherever it stands in the list.
+// Sums again, in float64, the bodies that fixed_point.cl listed, or the few whose step ends. A
+// body's sum has the same order wherever it stands in the list.
 #include "group_sum.cl"
 #include "one_sided.cl"
 #include "repair_list.cl"
@@ -12,15 +12,17 @@
 
 INLINE Sources load_sources(global const double* position, global const double* mass, int first,
                             int count, Units units) {
-  double columns[4][WIDTH];
+  double columns[5][WIDTH];
   for (int k = 0; k < WIDTH; ++k) {
     const int j = min(first + k, count - 1);
     for (int axis = 0; axis < 3; ++axis) columns[axis][k] = position[3 * (size_t)j + axis];
     columns[3][k] = first + k < count ? mass[j] : 0;
+    columns[4][k] = body_softening2(mass, j, count, units);
   }
-  const Sources sources = {
-      LOAD_VECTOR(columns[0]) * units.per_length, LOAD_VECTOR(columns[1]) * units.per_length,
-      LOAD_VECTOR(columns[2]) * units.per_length, LOAD_VECTOR(columns[3]) * units.per_mass};
+  const Sources sources = {LOAD_VECTOR(columns[0]) * units.per_length,
+                           LOAD_VECTOR(columns[1]) * units.per_length,
+                           LOAD_VECTOR(columns[2]) * units.per_length,
+                           LOAD_VECTOR(columns[3]) * units.per_mass, LOAD_VECTOR(columns[4])};
   return sources;
 }
 
@@ -35,12 +37,14 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void repair(
     const int batch = min(BATCH, (end - entry + groups - 1) / groups);
     int listed[BATCH], body[BATCH];
     double3 target[BATCH];
+    double softening2[BATCH];
     double4 sum[BATCH];
 #pragma unroll
     for (int b = 0; b < BATCH; ++b) {
       listed[b] = REPAIR_ENTRY(repairs, b < batch ? entry + b * groups : entry);
       body[b] = listed[b] < 0 ? ~listed[b] : listed[b];
       target[b] = vload3(body[b], position) * units.per_length;
+      softening2[b] = body_softening2(mass, body[b], count, units);
       sum[b] = 0;
     }
 
@@ -52,7 +56,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void repair(
         const Sources sources = load_sources(position, mass, j, count, units);
 #pragma unroll
         for (int b = 0; b < BATCH; ++b) {
-          if (b < batch) add_sources(target[b], body[b], sources, j, units.softening2, &sums[b]);
+          if (b < batch) add_sources(target[b], body[b], sources, j, softening2[b], &sums[b]);
         }
       }
 #pragma unroll
@@ -67,4 +71,14 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void repair(
       }
     }
   }
+}
+
+// Lists the bodies whose step level is `least_level` or deeper.
+kernel void list_active(global const uchar* step_levels, int count, int least_level,
+                        global int* repairs, int turn) {
+  const int i = get_global_id(0);
+  if (i < count && step_levels[i] >= least_level) {
+    REPAIR_ENTRY(repairs, atomic_inc(repairs + turn)) = i;
+  }
+  if (i == 0) repairs[1 - turn] = 0;
 }

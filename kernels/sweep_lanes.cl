@@ -6,7 +6,8 @@
 //
 // A block is first done the quick way. In float32 that uses one float a coordinate, which is too
 // coarse for a pair that is close compared with its reach. A block with such a pair is done again
-// the careful way, with two floats a coordinate; so are the blocks of the tile itself.
+// the careful way, with two floats a coordinate; so are the blocks of the tile itself, and all
+// blocks unless the softening is one Plummer length.
 //
 // Defines: TARGETS, UNROLL (turns).
 #include "fixed_point.cl"
@@ -34,6 +35,7 @@
 typedef struct {
   real4 high[2 * LANES];
   real4 low[REAL_BITS == 32 ? 2 * LANES : 1];
+  real softening2[OWN_SOFTENING ? LANES : 1];
   real4 on_target[TARGETS][LANES];  // As of the last block that was accepted.
   real relay[LANES];
 } Shared;
@@ -86,18 +88,19 @@ INLINE bool quick_block(const real4* targets, Body own, real softening2, local S
 
 // Pairs 32 targets, of which this lane's is body i, with those sources of the block that come
 // after them. Returns the pull on this lane's target.
-INLINE real4 careful_targets(Body body, int i, int first_source, int count, real softening2,
-                             local Shared* shared, Sums* on_source) {
+INLINE real4 careful_targets(Body body, int i, int first_source, int count, local Shared* shared,
+                             Sums* on_source) {
   const int lane = get_local_id(0);
-  const Targets target = {body.high.x, body.high.y, body.high.z, body.high.w,
-                          body.low.x,  body.low.y,  body.low.z,  too_close2(body)};
+  const Targets target = {body.high.x, body.high.y, body.high.z,      body.high.w,    body.low.x,
+                          body.low.y,  body.low.z,  too_close2(body), body.softening2};
   Sums on_target = no_sums();
   UNROLL_TURNS(4)
   for (int turn = 0; turn < LANES; ++turn) {
-    const Body source = {shared->high[lane + turn],
-                         REAL_BITS == 32 ? shared->low[lane + turn] : (real4)0};
+    const Body source = {
+        shared->high[lane + turn], REAL_BITS == 32 ? shared->low[lane + turn] : (real4)0,
+        OWN_SOFTENING ? shared->softening2[(lane + turn) % LANES] : body.softening2};
     const int j = first_source + (lane + turn) % LANES;
-    interact(&target, i < j && j < count ? -1 : 0, source, softening2, &on_target, on_source);
+    interact(&target, i < j && j < count ? -1 : 0, source, &on_target, on_source);
     hand_on(on_source, shared);
   }
   return total(on_target);
@@ -108,6 +111,10 @@ INLINE real4 careful_block(global const double* position, global const double* m
                            int first_source, int count, Units units, local Shared* shared) {
   const int lane = get_local_id(0);
   const Body own = load_body(position, mass, first_source + lane, count, units);
+  if (OWN_SOFTENING) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    shared->softening2[lane] = own.softening2;
+  }
   share_sources(own.high, shared->high);
   if (REAL_BITS == 32) share_sources(own.low, shared->low);
   Sums on_source = no_sums();
@@ -116,7 +123,7 @@ INLINE real4 careful_block(global const double* position, global const double* m
     const int i = tile + t * LANES + lane;
     const Body body = load_body(position, mass, i, count, units);
     shared->on_target[t][lane] +=
-        careful_targets(body, i, first_source, count, softening2(units), shared, &on_source) *
+        careful_targets(body, i, first_source, count, shared, &on_source) *
         (boosted(body).w * BOOST);
   }
   return total(on_source);
@@ -147,7 +154,7 @@ kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void sweep(SWEEP_PARAM
   for (int first = tile + group * LANES; first < count; first += groups * LANES) {
     const Body own = load_body(position, mass, first + lane, count, units);
     real4 on_own;
-    if (first >= tile + TILE && careful_blocks % CAREFUL_RUN < 2 &&
+    if (!SPLINE && !OWN_SOFTENING && first >= tile + TILE && careful_blocks % CAREFUL_RUN < 2 &&
         quick_block(targets, own, softening2(units), &shared, on_target, &on_own)) {
       careful_blocks = 0;
       FOR_TARGETS(t) shared.on_target[t][lane] = total(on_target[t]);

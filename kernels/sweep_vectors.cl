@@ -10,7 +10,7 @@
 
 INLINE Targets load_targets(global const double* position, global const double* mass, int first,
                             int count, Units units, real* reach) {
-  real columns[8][WIDTH];
+  real columns[9][WIDTH];
   for (int k = 0; k < WIDTH; ++k) {
     const Body body = load_body(position, mass, first + k, count, units);
     columns[0][k] = body.high.x;
@@ -21,25 +21,20 @@ INLINE Targets load_targets(global const double* position, global const double* 
     columns[5][k] = body.low.y;
     columns[6][k] = body.low.z;
     columns[7][k] = too_close2(body);
+    columns[8][k] = body.softening2;
     reach[k] = body.low.w;
   }
-  const Targets targets = {LOAD_VECTOR(columns[0]), LOAD_VECTOR(columns[1]),
-                           LOAD_VECTOR(columns[2]), LOAD_VECTOR(columns[3]),
-                           LOAD_VECTOR(columns[4]), LOAD_VECTOR(columns[5]),
-                           LOAD_VECTOR(columns[6]), LOAD_VECTOR(columns[7])};
+  const Targets targets = {
+      LOAD_VECTOR(columns[0]), LOAD_VECTOR(columns[1]), LOAD_VECTOR(columns[2]),
+      LOAD_VECTOR(columns[3]), LOAD_VECTOR(columns[4]), LOAD_VECTOR(columns[5]),
+      LOAD_VECTOR(columns[6]), LOAD_VECTOR(columns[7]), LOAD_VECTOR(columns[8])};
   return targets;
 }
 
 INLINE void deposit_targets(Accumulators to, int first, const real* reach, Sums sums) {
-  real columns[4][WIDTH];
-  STORE_VECTOR(sums.x, columns[0]);
-  STORE_VECTOR(sums.y, columns[1]);
-  STORE_VECTOR(sums.z, columns[2]);
-  STORE_VECTOR(sums.potential, columns[3]);
-  for (int k = 0; k < WIDTH; ++k) {
-    deposit(to, first + k, reach[k],
-            (real4)(columns[0][k], columns[1][k], columns[2][k], columns[3][k]));
-  }
+  real4 each[WIDTH];
+  unpack_sums(sums, each);
+  for (int k = 0; k < WIDTH; ++k) deposit(to, first + k, reach[k], each[k]);
 }
 
 // Work-item (g, r) takes tile first_tile + r, and span number first_group + g of the sources from
@@ -74,16 +69,14 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void sweep(SWEEP_PARAMETER
     for (int v = 0; v < whole; ++v) {
 #pragma unroll
       for (int s = 0; s < SOURCES; ++s) {
-        interact(&targets[v], (realv)-1, sources[s], softening2(units), &on_targets[v],
-                 &on_sources[s]);
+        interact(&targets[v], (realv)-1, sources[s], &on_targets[v], &on_sources[s]);
       }
     }
 #pragma unroll
     for (int s = 0; s < SOURCES; ++s) {
       if (whole < VECTORS && first + s < count) {
         const realv rank = LOAD_VECTOR(kCounting) - (real)((first + s) % WIDTH);
-        interact(&targets[whole], rank, sources[s], softening2(units), &on_targets[whole],
-                 &on_sources[s]);
+        interact(&targets[whole], rank, sources[s], &on_targets[whole], &on_sources[s]);
       }
       deposit(sums, first + s, sources[s].low.w, reversed(total(on_sources[s])));
     }

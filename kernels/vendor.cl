@@ -1,6 +1,7 @@
 // All that differs by vendor, each with its portable form beside it.
 //
-// Defines: NVIDIA_PTX (1 if inline PTX is allowed).
+// Defines: NVIDIA_PTX (1 if inline PTX is allowed), LANES (32, the default, or 1), WARPS (sets
+// of LANES in a work-group: 1, the default, or with PTX any number).
 #ifndef VENDOR_CL
 #define VENDOR_CL
 
@@ -44,9 +45,38 @@ INLINE realv inverse_cube(realv r2) {
 #endif
 }
 
-// The two functions below serve a work-group of LANES work-items, all of which must call them.
-// `relay` is scratch space of LANES elements.
+// r2^(-1/2), likewise.
+INLINE realv inverse_root(realv r2) {
+#if NVIDIA_PTX && REAL_BITS == 32
+  float y;
+  __asm__("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(r2));
+  return y;
+#else
+  return (real)1 / sqrt(r2);
+#endif
+}
+
+// Of two numbers; either if one is NaN. A CPU's fmax is slow for its care of that.
+INLINE realv larger(realv a, realv b) { return WIDTH == 1 ? fmax(a, b) : b > a ? b : a; }
+
+// The functions below serve a warp of LANES work-items, all of which must call them. `relay` is
+// scratch space of LANES elements.
+#ifndef LANES
 #define LANES 32
+#endif
+#ifndef WARPS
+#define WARPS 1
+#endif
+#define OWN_LANE (WARPS == 1 ? (int)get_local_id(0) : (int)get_local_id(0) & (LANES - 1))
+#define OWN_WARP (WARPS == 1 ? 0 : (int)get_local_id(0) / LANES)
+
+INLINE void sync_lanes(void) {
+#if WARPS > 1
+  __asm__ volatile("bar.warp.sync -1;" ::: "memory");
+#elif LANES > 1
+  barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+}
 
 // For a loop that calls them. With barriers in it, unrolling gains nothing and is slow to compile.
 #if NVIDIA_PTX
@@ -71,6 +101,67 @@ INLINE real from_next_lane(real value, local real* relay) {
   relay[get_local_id(0)] = value;
   barrier(CLK_LOCAL_MEM_FENCE);
   value = relay[next];
+  barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+  return value;
+}
+
+// The sum of `value` over the lanes up to and with this one, and over all.
+typedef struct {
+  uint through, total;
+} Scan;
+
+INLINE Scan scan_lanes(uint value, local uint* relay) {
+  Scan scan = {value, value};
+#if LANES > 1 && NVIDIA_PTX
+#pragma unroll
+  for (int step = 1; step < LANES; step *= 2) {
+    __asm__ volatile(
+        "{ .reg .pred p; .reg .b32 t; shfl.sync.up.b32 t|p, %0, %1, 0, -1; @p add.u32 %0, %0, t; }"
+        : "+r"(scan.through)
+        : "r"(step));
+  }
+  __asm__ volatile("shfl.sync.idx.b32 %0, %1, 31, 31, -1;" : "=r"(scan.total) : "r"(scan.through));
+#elif LANES > 1
+  relay[get_local_id(0)] = value;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  scan.through = scan.total = 0;
+  for (int lane = 0; lane < LANES; ++lane) {
+    scan.total += relay[lane];
+    if (lane == get_local_id(0)) scan.through = scan.total;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+  return scan;
+}
+
+// In how many lanes `condition` holds.
+INLINE int count_lanes(int condition, local uint* relay) {
+#if LANES > 1 && NVIDIA_PTX
+  __asm__ volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0; vote.sync.ballot.b32 %0, p, -1; }"
+                   : "+r"(condition));
+  return popcount(condition);
+#else
+  return scan_lanes(condition != 0, relay).total;
+#endif
+}
+
+// The sum of `value` over the lanes, with the same bits in each.
+INLINE float sum_lanes(float value, local uint* relay) {
+#if LANES > 1 && NVIDIA_PTX
+#pragma unroll
+  for (int step = 1; step < LANES; step *= 2) {
+    float other;
+    __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;"
+                     : "=f"(other)
+                     : "f"(value), "r"(step));
+    value += other;
+  }
+#elif LANES > 1
+  relay[get_local_id(0)] = as_uint(value);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  value = 0;
+  for (int lane = 0; lane < LANES; ++lane) value += as_float(relay[lane]);
   barrier(CLK_LOCAL_MEM_FENCE);
 #endif
   return value;

@@ -141,8 +141,9 @@ class Grammar {
     app.add_option("--diagnostics", a_.diagnostics, "Save each frame's energies and momenta as CSV")
         ->type_name("FILE")
         ->group("Saving");
-    app.add_option("--fields", a_.fields,
-                   "Only these of mass, position, velocity, id, type, acceleration, potential")
+    app.add_option(
+           "--fields", a_.fields,
+           "Only these of mass, position, velocity, id, type, softening, acceleration, potential")
         ->type_name("NAMES")
         ->delimiter(',')
         ->allow_extra_args(false)

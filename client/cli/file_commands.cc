@@ -24,7 +24,8 @@ absl::Status Info(const Arguments& arguments, Console& console) {
   console.Result(FormatTable({
       {"Format", reading.format},
       {"Bodies", absl::StrCat(FormatCount(bodies.size()), bodies.id.empty() ? "" : ", with ids",
-                              bodies.type.empty() ? "" : ", with types")},
+                              bodies.type.empty() ? "" : ", with types",
+                              bodies.softening.empty() ? "" : ", with softenings")},
       {"Total mass", FormatExact(totals.mass)},
       {"Masses", lightest == heaviest ? absl::StrCat(lightest, " each")
                                       : absl::StrCat(lightest, " to ", heaviest)},

@@ -107,9 +107,10 @@ absl::StatusOr<FrameSaver> FrameSaver::Create(const Arguments& arguments) {
 
 absl::Status FrameSaver::CheckFields(const formats::Snapshot& sample) const {
   for (const int field : request_.fields()) {
-    const bool given = field == v1::BODY_FIELD_ID || field == v1::BODY_FIELD_TYPE;
+    const bool given = field != v1::BODY_FIELD_ACCELERATION && field != v1::BODY_FIELD_POTENTIAL;
     if ((field == v1::BODY_FIELD_ID && sample.id.empty()) ||
         (field == v1::BODY_FIELD_TYPE && sample.type.empty()) ||
+        (field == v1::BODY_FIELD_SOFTENING && sample.softening.empty()) ||
         (field == v1::BODY_FIELD_ACCELERATION && sample.acceleration.empty()) ||
         (field == v1::BODY_FIELD_POTENTIAL && sample.potential.empty())) {
       return absl::InvalidArgumentError(

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "client/cli/display.h"
+#include "client/cli/job_text.h"
 #include "client/cli/names.h"
 
 namespace orrery::cli {
@@ -27,6 +28,12 @@ std::vector<std::pair<const char*, std::string>> Describe(const v1::JobSpec& spe
       {"--seed", absl::StrCat(spec.model().seed())},
       {"--dt", physics.has_time_step() ? FormatExact(physics.time_step()) : "chosen"},
       {"--softening", FormatExact(physics.softening())},
+      {"--type-softening", DescribeTypeSoftenings(physics)},
+      {"--softening-kernel", NameOr(physics.softening_kernel(), v1::SOFTENING_KERNEL_PLUMMER)},
+      {"--time-steps", NameOr(physics.time_steps(), v1::TIME_STEPS_SHARED)},
+      {"--step-accuracy",
+       FormatExact(physics.has_step_accuracy() ? physics.step_accuracy() : 0.025)},
+      {"--accuracy", physics.has_accuracy() ? FormatExact(physics.accuracy()) : "unset"},
       {"--G",
        FormatExact(physics.has_gravitational_constant() ? physics.gravitational_constant() : 1)},
       {"--integrator", NameOr(physics.integrator(), v1::INTEGRATOR_LEAPFROG)},

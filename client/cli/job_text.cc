@@ -1,5 +1,6 @@
 #include "client/cli/job_text.h"
 
+#include <algorithm>
 #include <map>
 #include <vector>
 
@@ -17,6 +18,35 @@ namespace {
 
 bool IsForces(const v1::Job& job) { return job.spec().task() == v1::TASK_FORCES; }
 
+std::string DescribeSoftening(const v1::Job& job) {
+  const v1::Physics& physics = job.spec().physics();
+  const double least = job.method().least_softening();
+  const double most = std::max(physics.softening(), job.method().most_softening());
+  if (most == 0) return "none";
+  std::string lengths = absl::StrCat(most);
+  if (!physics.type_softenings().empty()) {
+    lengths =
+        absl::StrCat("by type, ", DescribeTypeSoftenings(physics),
+                     physics.softening() > 0 ? absl::StrCat(", else ", physics.softening()) : "");
+  } else if (physics.softening() == 0 && least < most) {
+    lengths = absl::StrCat("by body, ", least, " to ", most);
+  }
+  const bool spline = physics.softening_kernel() == v1::SOFTENING_KERNEL_SPLINE;
+  return absl::StrCat(lengths, spline ? " (spline)" : " (Plummer)");
+}
+
+std::string DescribeSolver(const v1::Job& job) {
+  const v1::TreeMethod& tree = job.method().tree();
+  std::string text = "direct sum";
+  if (job.method().has_tree()) {
+    const bool widened = tree.precision() != job.spec().physics().precision();
+    text = absl::StrCat("tree, to an accuracy of ", tree.accuracy(), ", at order ", tree.order(),
+                        widened ? " in float64" : "");
+  }
+  const bool chosen = job.spec().physics().force_method() == v1::FORCE_METHOD_AUTO;
+  return absl::StrCat(text, chosen ? " (chosen; --force sets it)" : "");
+}
+
 // The facts that are fixed when a job is submitted.
 std::string DescribeRequest(const v1::Job& job) {
   const v1::JobSpec& spec = job.spec();
@@ -27,22 +57,28 @@ std::string DescribeRequest(const v1::Job& job) {
   return absl::StrCat(
       Fact("Job", spec.name().empty() ? job.id() : absl::StrCat(job.id(), " (", spec.name(), ")")),
       Fact("Bodies", bodies),
-      Fact("Physics",
-           absl::StrCat(IsForces(job) ? "forces"
-                                      : absl::StrCat(Name(physics.integrator()),
-                                                     " to t = ", physics.end_time()),
-                        ", ", Name(physics.precision()), " precision, softening ",
-                        physics.softening(), ", G = ", physics.gravitational_constant())));
+      Fact("Physics", absl::StrCat(IsForces(job) ? "forces"
+                                                 : absl::StrCat(Name(physics.integrator()),
+                                                                " to t = ", physics.end_time()),
+                                   ", ", Name(physics.precision()),
+                                   " precision, G = ", physics.gravitational_constant())));
 }
 
 // The facts that are fixed at its first start.
 std::string DescribeMethod(const v1::Job& job) {
   const v1::Method& method = job.method();
-  std::string text;
+  if (!job.has_method()) {  // The bodies may turn out to have their own.
+    const std::string softening = DescribeSoftening(job);
+    return softening == "none" ? "" : Fact("Softening", softening);
+  }
+  std::string text =
+      Fact("Forces", DescribeSolver(job)) + Fact("Softening", DescribeSoftening(job));
   if (method.time_step() > 0) {
+    const bool individual = job.spec().physics().time_steps() == v1::TIME_STEPS_INDIVIDUAL;
     text += Fact(
         "Step",
-        absl::StrCat("dt = ", absl::StrFormat("%.15g", method.time_step()),
+        absl::StrCat(individual ? "individual, up to " : "",
+                     "dt = ", absl::StrFormat("%.15g", method.time_step()),
                      method.time_step_chosen() ? " (chosen from the bodies; --dt sets it)" : ""));
   }
   if (method.has_virial_ratio()) {
@@ -99,6 +135,13 @@ std::string DescribeResult(const v1::Job& job) {
                  absl::StrFormat("%.9g (kinetic %.9g, potential %.9g)", Energy(job.initial()),
                                  job.initial().kinetic_energy(), job.initial().potential_energy()));
   }
+  if (const v1::ForceError& error = job.force_error(); job.has_force_error()) {
+    text += Fact("Accuracy",
+                 absl::StrFormat("measured force error %.1e at the 99th percentile, %.1e at "
+                                 "the median (%s)",
+                                 error.percentile_99(), error.median(),
+                                 Counted(error.samples(), "body", "bodies")));
+  }
   if (job.bits_may_differ()) text += Fact("Repeats", "a rerun may differ in the last bits");
   return text;
 }
@@ -130,6 +173,13 @@ std::string StateName(v1::JobState state) { return absl::AsciiStrToUpper(Name(st
 
 std::string Fact(const std::string& label, const std::string& text) {
   return absl::StrFormat("%-9s %s\n", label, Printable(text));
+}
+
+std::string DescribeTypeSoftenings(const v1::Physics& physics) {
+  if (physics.type_softenings().empty()) return "unset";
+  return absl::StrJoin(physics.type_softenings(), ",", [](std::string* text, const auto& entry) {
+    absl::StrAppend(text, entry.type(), "=", FormatExact(entry.softening()));
+  });
 }
 
 std::string DescribeDevices(const v1::Job& job) {

@@ -23,6 +23,9 @@ std::array<std::pair<v1::JobState, int64_t>, 6> CountsByState(const v1::Group& g
 // As --json and tables have it: QUEUED.
 std::string StateName(v1::JobState state);
 
+// As --type-softening takes them.
+std::string DescribeTypeSoftenings(const v1::Physics& physics);
+
 // "NVIDIA H100 (GPU) 90%, ..."; empty before the job's first start.
 std::string DescribeDevices(const v1::Job& job);
 

@@ -27,6 +27,22 @@ Json Timestamp(bool known, const google::protobuf::Timestamp& time) {
 
 Json Vector(const v1::Vector3& vector) { return Json::array({vector.x(), vector.y(), vector.z()}); }
 
+// The 99th percentile goes by the plain name, as that is what --accuracy bounds.
+void AddForceError(bool known, const v1::ForceError& error, Json& json) {
+  json["force_error"] = If(known, error.percentile_99());
+  json["force_error_median"] = If(known, error.median());
+  json["force_error_worst"] = If(known, error.worst());
+  json["force_error_samples"] = If(known, error.samples());
+}
+
+Json ToJson(const v1::TreeMethod& tree) {
+  Json json;
+  json["order"] = tree.order();
+  json["tolerance"] = tree.tolerance();
+  json["precision"] = Name(tree.precision());
+  return json;
+}
+
 Json ToJson(const v1::Frame& frame) {
   const v1::Diagnostics& at = frame.diagnostics();
   Json json;
@@ -38,6 +54,7 @@ Json ToJson(const v1::Frame& frame) {
   json["energy"] = Energy(at);
   json["momentum"] = Vector(at.momentum());
   json["angular_momentum"] = Vector(at.angular_momentum());
+  AddForceError(at.has_force_error(), at.force_error(), json);
   return json;
 }
 
@@ -56,9 +73,19 @@ void AddSpec(const v1::Job& job, Json& json) {
                                 : If(physics.has_time_step(), physics.time_step());
   json["dt_chosen"] = job.method().time_step_chosen();
   json["softening"] = physics.softening();
+  json["softening_kernel"] = Name(physics.softening_kernel());
+  json["type_softening"] = Json::object();
+  for (const v1::TypeSoftening& entry : physics.type_softenings()) {
+    json["type_softening"][std::to_string(entry.type())] = entry.softening();
+  }
+  json["time_steps"] = Name(physics.time_steps());
+  json["step_accuracy"] = If(physics.has_step_accuracy(), physics.step_accuracy());
   json["G"] = physics.gravitational_constant();
   json["integrator"] = Name(physics.integrator());
   json["force"] = Name(job.has_method() ? job.method().force_method() : physics.force_method());
+  json["accuracy"] = job.method().has_tree() ? Json(job.method().tree().accuracy())
+                                             : If(physics.has_accuracy(), physics.accuracy());
+  json["tree"] = If(job.method().has_tree(), ToJson(job.method().tree()));
   json["precision"] = Name(physics.precision());
   json["priority"] = spec.scheduling().priority();
 }
@@ -75,6 +102,7 @@ Json ToJson(const v1::Job& job) {
   json["energy_final"] = If(job.has_latest(), Energy(job.latest()));
   json["energy_error"] = If(job.has_latest(), job.energy_error());
   json["wall_seconds"] = job.run_seconds();
+  AddForceError(job.has_force_error(), job.force_error(), json);
   json["kinetic_energy"] = If(job.has_latest(), job.latest().kinetic_energy());
   json["potential_energy"] = If(job.has_latest(), job.latest().potential_energy());
   json["virial_ratio"] = If(job.method().has_virial_ratio(), job.method().virial_ratio());
@@ -184,6 +212,7 @@ std::string FileJson(const std::string& path, const formats::Reading& reading) {
   json["centre_of_mass_velocity"] = totals.centre_of_mass_velocity;
   json["has_ids"] = !reading.snapshot.id.empty();
   json["has_types"] = !reading.snapshot.type.empty();
+  json["has_softenings"] = !reading.snapshot.softening.empty();
   json["skipped_rows"] = reading.skipped_rows;
   return Dump(json);
 }

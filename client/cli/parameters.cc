@@ -1,6 +1,8 @@
 #include "client/cli/parameters.h"
 
 #include <algorithm>
+#include <map>
+#include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -50,6 +52,29 @@ absl::Status SetShares(Text text, Spec& spec) {
   return absl::OkStatus();
 }
 
+// In order of type, so that equal settings make equal specs.
+absl::Status SetTypeSoftenings(Text text, Spec& spec) {
+  std::map<int64_t, double> lengths;
+  for (const absl::string_view entry : absl::StrSplit(text, ',')) {
+    const std::vector<std::string> sides = absl::StrSplit(entry, '=');
+    if (sides.size() != 2) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("write TYPE=EPS for each type, as 1=1.0,2=0.4, not \"", text, "\""));
+    }
+    ASSIGN_OR_RETURN(const int64_t type, ParseWhole(sides[0], INT32_MIN, INT32_MAX));
+    if (lengths.contains(type)) {
+      return absl::InvalidArgumentError(absl::StrCat("type ", type, " is given twice"));
+    }
+    ASSIGN_OR_RETURN(lengths[type], NotNegative(sides[1]));
+  }
+  for (const auto& [type, length] : lengths) {
+    v1::TypeSoftening& entry = *spec.mutable_physics()->add_type_softenings();
+    entry.set_type(static_cast<int32_t>(type));
+    entry.set_softening(length);
+  }
+  return absl::OkStatus();
+}
+
 constexpr Parameter kParameters[] = {
     {"model", "NAME", "Model", "Make the bodies on the server: plummer",
      [](Text t, Spec& s) {
@@ -70,9 +95,26 @@ constexpr Parameter kParameters[] = {
      [](Text t, Spec& s) {
        return Set(s.mutable_physics(), &v1::Physics::set_time_step, Positive(t));
      }},
-    {"softening", "EPS", "Physics", "Plummer's softening length (default 0)",
+    {"time-steps", "NAME", "Physics", "shared (default), or individual: --dt over powers of two",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_time_steps, ParseName<v1::TimeSteps>(t));
+     }},
+    {"step-accuracy", "ETA", "Physics",
+     "Individual steps are within sqrt(2 ETA EPS / |a|) (default 0.025)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_step_accuracy, Positive(t));
+     }},
+    {"softening", "EPS", "Physics", "The softening length (default: the file's, or 0)",
      [](Text t, Spec& s) {
        return Set(s.mutable_physics(), &v1::Physics::set_softening, NotNegative(t));
+     }},
+    {"type-softening", "T=EPS,..", "Physics", "Softening lengths by type, as 1=1.0,2=0.4",
+     SetTypeSoftenings, Parameter::kList},
+    {"softening-kernel", "NAME", "Physics",
+     "plummer (default), or GADGET's spline, of length 2.8 EPS",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_softening_kernel,
+                  ParseName<v1::SofteningKernel>(t));
      }},
     {"G", "G", "Physics", "The gravitational constant in the bodies' units (default 1)",
      [](Text t, Spec& s) {
@@ -82,10 +124,15 @@ constexpr Parameter kParameters[] = {
      [](Text t, Spec& s) {
        return Set(s.mutable_physics(), &v1::Physics::set_integrator, ParseName<v1::Integrator>(t));
      }},
-    {"force", "NAME", "Physics", "auto (default) or direct",
+    {"force", "NAME", "Physics", "auto (default), direct or tree",
      [](Text t, Spec& s) {
        return Set(s.mutable_physics(), &v1::Physics::set_force_method,
                   ParseName<v1::ForceMethod>(t));
+     }},
+    {"accuracy", "A", "Physics",
+     "The tree's relative force error, for 99% of bodies (default 2e-3)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_accuracy, Positive(t));
      }},
     {"precision", "NAME", "Physics", "mixed (default) or double",
      [](Text t, Spec& s) {
@@ -99,12 +146,6 @@ constexpr Parameter kParameters[] = {
      [](Text, Spec&) {
        return absl::InvalidArgumentError(
            "named units are not offered; use any consistent units, and give G in them with --G");
-     }},
-    {"accuracy", "A", "", "",
-     [](Text, Spec&) {
-       return absl::InvalidArgumentError(
-           "not offered, since forces are summed over every pair; choose --precision mixed or "
-           "double");
      }},
 
     {"devices", "K", "Scheduling", "Split the job over K devices (default 1)",
@@ -196,6 +237,8 @@ absl::StatusOr<v1::JobSpec> MakeSpec(const Arguments& arguments, const Settings&
     spec.set_task(v1::TASK_FORCES);
     spec.mutable_physics()->clear_end_time();
     spec.mutable_physics()->clear_time_step();
+    spec.mutable_physics()->clear_time_steps();
+    spec.mutable_physics()->clear_step_accuracy();
     spec.mutable_output()->clear_frames();
   } else if (!settings.contains("t-end")) {
     return absl::InvalidArgumentError("--t-end is required: the time to integrate to");

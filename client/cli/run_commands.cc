@@ -34,6 +34,7 @@ formats::Snapshot SampleOfFrames(const formats::Snapshot& input, bool forces_onl
   formats::Snapshot sample;
   if (!input.id.empty()) sample.id = {0};
   if (!input.type.empty()) sample.type = {0};
+  if (!input.softening.empty()) sample.softening = {0};
   if (forces_only) {
     sample.acceleration = {0, 0, 0};
     sample.potential = {0};

@@ -32,8 +32,9 @@ uint64_t Hash(const Array& values, uint64_t seed) {
 }
 
 uint64_t HashBodies(const formats::Snapshot& bodies) {
-  return Hash(bodies.mass,
-              Hash(bodies.position, Hash(bodies.velocity, Hash(bodies.id, Hash(bodies.type, 0)))));
+  const uint64_t seed = bodies.softening.empty() ? 0 : Hash(bodies.softening, 0);
+  return Hash(bodies.mass, Hash(bodies.position,
+                                Hash(bodies.velocity, Hash(bodies.id, Hash(bodies.type, seed)))));
 }
 
 // Hashes parsed values, so 0.01 and 1e-2 agree. Without labels a spec has one serialization.

@@ -36,6 +36,7 @@ SweepRow ResultCells(const v1::Job& job) {
           {"energy_initial", known(job.has_initial(), Energy(job.initial()))},
           {"energy_final", known(job.has_latest(), Energy(job.latest()))},
           {"energy_error", known(job.has_latest(), job.energy_error())},
+          {"force_error", known(job.has_force_error(), job.force_error().percentile_99())},
           {"virial_ratio", known(job.method().has_virial_ratio(), job.method().virial_ratio())},
           {"wall_seconds", FormatExact(job.run_seconds())},
           {"device", DescribeDevices(job)},
@@ -68,7 +69,7 @@ SweepRunner::SweepRunner(const Arguments& arguments, const SweepPlan& plan,
   };
   for (const char* column :
        {"state", "n", "steps", "time", "dt", "energy_initial", "energy_final", "energy_error",
-        "virial_ratio", "wall_seconds", "device", "id", "run", "message"}) {
+        "force_error", "virial_ratio", "wall_seconds", "device", "id", "run", "message"}) {
     add_column(column);
   }
   if (!arguments.save_dir.empty()) add_column("result");

@@ -20,6 +20,7 @@ v1::Bodies MakeChunk(const formats::Snapshot& snapshot, int64_t first) {
   if (!snapshot.velocity.empty()) set(snapshot.velocity, 3, bodies.mutable_velocity());
   if (!snapshot.id.empty()) set(snapshot.id, 1, bodies.mutable_id());
   if (!snapshot.type.empty()) set(snapshot.type, 1, bodies.mutable_type());
+  if (!snapshot.softening.empty()) set(snapshot.softening, 1, bodies.mutable_softening());
   return bodies;
 }
 
@@ -45,6 +46,7 @@ absl::StatusOr<std::optional<Frame>> FrameAssembler::Add(const v1::FrameChunk& c
   AppendArray(bodies.velocity(), partial_.velocity);
   AppendArray(bodies.id(), partial_.id);
   AppendArray(bodies.type(), partial_.type);
+  AppendArray(bodies.softening(), partial_.softening);
   AppendArray(bodies.acceleration(), partial_.acceleration);
   AppendArray(bodies.potential(), partial_.potential);
   if (!chunk.last()) return std::nullopt;

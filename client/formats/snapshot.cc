@@ -6,7 +6,7 @@ namespace orrery::formats {
 
 int64_t Snapshot::size() const {
   return std::max({mass.size(), position.size() / 3, velocity.size() / 3, id.size(), type.size(),
-                   acceleration.size() / 3, potential.size()});
+                   acceleration.size() / 3, potential.size(), softening.size()});
 }
 
 bool Snapshot::consistent() const {
@@ -14,7 +14,7 @@ bool Snapshot::consistent() const {
     return array.empty() || array.size() == count * columns;
   };
   return fits(mass, 1) && fits(position, 3) && fits(velocity, 3) && fits(id, 1) && fits(type, 1) &&
-         fits(acceleration, 3) && fits(potential, 1);
+         fits(acceleration, 3) && fits(potential, 1) && fits(softening, 1);
 }
 
 Totals SumUp(const Snapshot& snapshot) {

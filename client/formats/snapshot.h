@@ -17,6 +17,7 @@ struct Snapshot {
   std::vector<int32_t> type;
   std::vector<double> acceleration;
   std::vector<double> potential;
+  std::vector<double> softening;
 
   // The number of bodies.
   int64_t size() const;

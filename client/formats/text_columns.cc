@@ -28,6 +28,7 @@ constexpr const char* kAliases[] = {
     "vz v3 zdot velz zvel velocityz zvelocity velocitiesz",
     "id ids pid iord bodyid particleid particleids starid spiceid naifid",
     "type ptype parttype bodytype particletype",
+    "softening softenings softeninglength softeninglengths soft eps",
 };
 
 constexpr const char* kPositionNames = "position positions pos coordinates coords xyz r x q";

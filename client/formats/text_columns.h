@@ -11,7 +11,7 @@
 namespace orrery::formats {
 
 // The first kRequiredRoles must all be present.
-enum class Role { kMass, kX, kY, kZ, kVx, kVy, kVz, kId, kType, kIgnored };
+enum class Role { kMass, kX, kY, kZ, kVx, kVy, kVz, kId, kType, kSoftening, kIgnored };
 inline constexpr int kRequiredRoles = 7;
 
 struct Column {

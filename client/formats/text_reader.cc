@@ -127,6 +127,7 @@ class RowReader {
     std::array<double, kRequiredRoles> values = {};
     std::optional<int64_t> id;
     std::optional<int64_t> type;
+    std::optional<double> softening;
     for (size_t index = 0; index < columns.size(); ++index) {
       const Role role = columns[index].role;
       const std::string_view field = fields_[index];
@@ -151,7 +152,8 @@ class RowReader {
       if (std::isnan(*value)) return Complain(index, "is NaN, not a finite number");
       if (std::isinf(*value)) return Complain(index, "is infinite, not a finite number");
       if (role == Role::kMass && *value < 0) return Complain(index, "is a negative mass");
-      values[static_cast<int>(role)] = *value;
+      if (role == Role::kSoftening && *value < 0) return Complain(index, "is a negative length");
+      (role == Role::kSoftening ? softening.emplace() : values[static_cast<int>(role)]) = *value;
     }
     Snapshot& snapshot = reading_.snapshot;
     snapshot.mass.push_back(values[0]);
@@ -159,6 +161,7 @@ class RowReader {
     snapshot.velocity.insert(snapshot.velocity.end(), values.begin() + 4, values.end());
     if (id) snapshot.id.push_back(*id);
     if (type) snapshot.type.push_back(static_cast<int32_t>(*type));
+    if (softening) snapshot.softening.push_back(*softening);
     return "";
   }
 

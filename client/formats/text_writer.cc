@@ -26,6 +26,7 @@ void ForEachArray(const Snapshot& snapshot, bool id_first, const Visit& visit) {
   if_present(snapshot.potential, {"potential"});
   if (!id_first) if_present(snapshot.id, {"id"});
   if_present(snapshot.type, {"type"});
+  if_present(snapshot.softening, {"softening"});
 }
 
 absl::Status WriteTable(const Snapshot& snapshot, char separator, OutputFile& file) {

@@ -32,6 +32,7 @@ inline constexpr std::array kBodyFields = {
     ORRERY_BODY_FIELD(VELOCITY, velocity, 3, FLOAT64, kRequired),
     ORRERY_BODY_FIELD(ID, id, 1, INT64, kOptional),
     ORRERY_BODY_FIELD(TYPE, type, 1, INT32, kOptional),
+    ORRERY_BODY_FIELD(SOFTENING, softening, 1, FLOAT64, kOptional),
     ORRERY_BODY_FIELD(ACCELERATION, acceleration, 3, FLOAT64, kOutputOnly),
     ORRERY_BODY_FIELD(POTENTIAL, potential, 1, FLOAT64, kOutputOnly),
 };

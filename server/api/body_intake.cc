@@ -31,6 +31,7 @@ const char* Fault(From value, const BodyField& field) {
   if constexpr (std::is_floating_point_v<From>) {
     if (!std::isfinite(value)) return "must be finite";
     if (field.field == v1::BODY_FIELD_MASS && value < 0) return "a mass cannot be negative";
+    if (field.field == v1::BODY_FIELD_SOFTENING && value < 0) return "a length cannot be negative";
   } else if (!std::in_range<To>(value)) {
     return "must fit 32 bits";
   }
@@ -71,6 +72,9 @@ absl::Status Convert(const Rows& rows, v1::DType from, std::string& data) {
 }  // namespace
 
 absl::StatusOr<int64_t> CountBodies(const v1::Bodies& bodies) {
+  if (!bodies.step_level().empty()) {
+    return FieldError("bodies.step_level", "is the server's own; leave it out");
+  }
   int64_t count = 0;
   for (const BodyField& field : kBodyFields) {
     if (!(bodies.*field.has)()) {

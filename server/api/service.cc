@@ -7,9 +7,20 @@
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
 #include "server/api/body_intake.h"
+#include "server/api/softening_rules.h"
 #include "server/api/validation.h"
 
 namespace orrery::api {
+namespace {
+
+BodyIntake::Sink Into(jobs::Submission& submission, const v1::Physics& physics) {
+  return [&submission, physics](const v1::Bodies& chunk) {
+    RETURN_IF_ERROR(CheckSoftenings(physics, chunk));
+    return submission.Append(chunk);
+  };
+}
+
+}  // namespace
 
 using absl::StatusOr;
 using grpc::Status;
@@ -65,7 +76,7 @@ StatusOr<v1::Job> Service::Submit(const Caller& caller, const v1::SubmitJobReque
   ASSIGN_OR_RETURN(const auto submission,
                    Begin(caller, request.request_id(), request.spec(), body_count));
   if (request.has_bodies() && !submission->repeated()) {
-    BodyIntake intake(body_count, [&](const v1::Bodies& c) { return submission->Append(c); });
+    BodyIntake intake(body_count, Into(*submission, request.spec().physics()));
     RETURN_IF_ERROR(intake.Add(request.bodies()));
     backend_.metrics.BytesUploaded(request.bodies().ByteSizeLong());
   }
@@ -94,8 +105,7 @@ StatusOr<v1::Job> Service::Upload(const Caller& caller, const Context& context,
     return absl::CancelledError("the upload was cancelled before its turn");
   }
   const absl::Cleanup leave = [&] { upload_turns_.Leave(caller.user); };
-  BodyIntake intake(header.body_count(),
-                    [&](const v1::Bodies& c) { return submission->Append(c); });
+  BodyIntake intake(header.body_count(), Into(*submission, header.spec().physics()));
   while (reader.Read(&message)) {
     RETURN_IF_ERROR(CheckKnown(message));
     if (!message.has_bodies()) return FieldError("bodies", "is required after the first message");

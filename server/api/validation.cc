@@ -10,6 +10,8 @@
 #include "absl/strings/str_join.h"
 #include "base/log.h"
 #include "base/status_macros.h"
+#include "server/api/softening_rules.h"
+#include "server/protocol/solver_rules.h"
 
 namespace orrery::api {
 namespace {
@@ -18,6 +20,8 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
 constexpr int kMaxPriority = 100;
+constexpr int kMaxSoftenedTypes = 64;
+constexpr double kDefaultStepAccuracy = 0.025;
 constexpr int kDefaultPageSize = 100;
 constexpr int kMaxPageSize = 1000;
 
@@ -107,6 +111,61 @@ absl::Status CheckLabels(const v1::JobSpec& spec, const Limits& limits) {
   return absl::OkStatus();
 }
 
+absl::Status CheckAccuracy(const v1::Physics& physics) {
+  if (!physics.has_accuracy()) return absl::OkStatus();
+  const std::string field = "spec.physics.accuracy";
+  const double accuracy = physics.accuracy();
+  RETURN_IF_ERROR(CheckPositive(field, accuracy));
+  const auto refuse = [&](auto... why) {
+    return FieldError(field, absl::StrCat("is ", accuracy, ", but ", why...));
+  };
+  if (accuracy > protocol::kCoarsestAccuracy) {
+    return refuse("must be at most ", protocol::kCoarsestAccuracy,
+                  "; it is a relative error, such as 2e-3, and no opening angle");
+  }
+  if (physics.force_method() == v1::FORCE_METHOD_DIRECT) return absl::OkStatus();
+  if (physics.precision() == v1::PRECISION_MIXED && accuracy < protocol::kFinestMixedAccuracy) {
+    return refuse("mixed precision ends at ", protocol::kFinestMixedAccuracy,
+                  "; add --precision double");
+  }
+  if (physics.force_method() == v1::FORCE_METHOD_TREE && accuracy < protocol::kFinestAccuracy) {
+    return refuse("the tree ends at ", protocol::kFinestAccuracy, "; use --force direct");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckTypeSoftenings(const v1::Physics& physics) {
+  const std::string field = "spec.physics.type_softenings";
+  if (physics.type_softenings_size() > kMaxSoftenedTypes) {
+    return FieldError(field, absl::StrCat("has more than ", kMaxSoftenedTypes,
+                                          " types; give the bodies their own softenings instead"));
+  }
+  std::set<int> types;
+  for (const v1::TypeSoftening& entry : physics.type_softenings()) {
+    RETURN_IF_ERROR(
+        CheckNotNegative(absl::StrCat(field, " (type ", entry.type(), ")"), entry.softening()));
+    if (!types.insert(entry.type()).second) {
+      return FieldError(field, absl::StrCat("has type ", entry.type(), " twice; give it once"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CompleteTimeSteps(v1::Physics& physics) {
+  const std::string field = "spec.physics.step_accuracy";
+  if (!physics.time_steps()) physics.set_time_steps(v1::TIME_STEPS_SHARED);
+  if (physics.time_steps() == v1::TIME_STEPS_SHARED) {
+    if (!physics.has_step_accuracy()) return absl::OkStatus();
+    return FieldError(field, "only sets individual steps; add --time-steps individual");
+  }
+  if (physics.integrator() != v1::INTEGRATOR_LEAPFROG) {
+    return FieldError("spec.physics.time_steps",
+                      "individual steps need --integrator leapfrog; leave out one or the other");
+  }
+  if (!physics.has_step_accuracy()) physics.set_step_accuracy(kDefaultStepAccuracy);
+  return CheckPositive(field, physics.step_accuracy());
+}
+
 absl::Status CompletePhysics(bool simulate, const Limits& limits, v1::Physics& physics) {
   RETURN_IF_ERROR(
       (simulate ? CheckPositive : CheckNotNegative)("spec.physics.end_time", physics.end_time()));
@@ -122,7 +181,10 @@ absl::Status CompletePhysics(bool simulate, const Limits& limits, v1::Physics& p
   if (!physics.integrator()) physics.set_integrator(v1::INTEGRATOR_LEAPFROG);
   if (!physics.force_method()) physics.set_force_method(v1::FORCE_METHOD_AUTO);
   if (!physics.precision()) physics.set_precision(v1::PRECISION_MIXED);
-  return absl::OkStatus();
+  if (!physics.softening_kernel()) physics.set_softening_kernel(v1::SOFTENING_KERNEL_PLUMMER);
+  RETURN_IF_ERROR(CheckAccuracy(physics));
+  RETURN_IF_ERROR(CheckTypeSoftenings(physics));
+  return CompleteTimeSteps(physics);
 }
 
 absl::Status CompleteScheduling(v1::Scheduling& scheduling) {
@@ -182,6 +244,7 @@ absl::Status CompleteSpec(const Limits& limits, v1::JobSpec& spec) {
     RETURN_IF_ERROR(CheckBodyCount("spec.model.body_count", spec.model().body_count(), limits));
   }
   RETURN_IF_ERROR(CompletePhysics(simulate, limits, *spec.mutable_physics()));
+  if (spec.has_model()) RETURN_IF_ERROR(CheckSoftenings(spec.physics(), {}));
   v1::Output& output = *spec.mutable_output();
   RETURN_IF_ERROR(CheckFrames("spec.output.frames", output.frames(), limits));
   output.set_frames(simulate ? std::max<int64_t>(1, output.frames()) : 0);

@@ -11,8 +11,9 @@
 namespace orrery::framelog {
 
 int64_t SetBytes(int64_t body_count, bool with_forces) {
-  constexpr int64_t kChunkOverhead = 160;
-  const int64_t per_body = 7 * 8 + 8 + 4 + (with_forces ? 4 * 8 : 0);
+  constexpr int64_t kChunkOverhead = 192;
+  // Mass, position and velocity; id, type and softening; acceleration and potential.
+  const int64_t per_body = 7 * 8 + 8 + 4 + 8 + (with_forces ? 4 * 8 : 0);
   return body_count * per_body + (body_count / kChunkBodies + 1) * kChunkOverhead;
 }
 

@@ -91,6 +91,11 @@ void ApplyUpdate(Record& record, const protocol::JobUpdate& update) {
   for (const protocol::StoredFrame& stored : update.frames()) {
     if (stored.frame().index() == 0) *job.mutable_initial() = stored.frame().diagnostics();
     *job.mutable_latest() = stored.frame().diagnostics();
+    if (const v1::ForceError& error = job.latest().force_error();
+        job.latest().has_force_error() &&
+        error.percentile_99() >= job.force_error().percentile_99()) {
+      *job.mutable_force_error() = error;
+    }
     job.set_frame_count(stored.frame().index() + 1);
     job.set_output_bytes(job.output_bytes() + stored.bodies().length());
   }

@@ -1,5 +1,6 @@
 #include "server/jobs/warnings.h"
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <vector>
@@ -76,24 +77,51 @@ double InternalEnergyError(const v1::Job& job) {
   return error * EnergyScale(initial) > kRounding * job.initial().kinetic_energy() ? error : 0;
 }
 
+std::vector<std::string> EnergyFixes(const v1::Job& job) {
+  const v1::Physics& physics = job.spec().physics();
+  const bool individual = physics.time_steps() == v1::TIME_STEPS_INDIVIDUAL;
+  const double softening = std::max(physics.softening(), job.method().least_softening());
+  std::vector<std::string> fixes = {
+      absl::StrFormat("a smaller --dt than %g", job.method().time_step()),
+      softening > 0 ? absl::StrFormat("a larger --softening than %g", softening)
+                    : "some --softening to smooth close encounters"};
+  if (individual) {
+    fixes.push_back(absl::StrFormat("a smaller --step-accuracy than %g", physics.step_accuracy()));
+  } else if (physics.integrator() == v1::INTEGRATOR_LEAPFROG) {
+    fixes.emplace_back("--integrator yoshida4");
+  }
+  if (job.method().has_tree()) {
+    fixes.push_back(
+        absl::StrFormat("a smaller --accuracy than %g", job.method().tree().accuracy()));
+  } else if (physics.precision() != v1::PRECISION_DOUBLE &&
+             job.body_count() > kAlwaysDoubleBodies) {
+    fixes.emplace_back("--precision double");
+  }
+  return fixes;
+}
+
 std::string EnergyWarning(const v1::Job& job) {
   const double error = InternalEnergyError(job);
   if (error <= kLargeEnergyError) return "";
-  const v1::Physics& physics = job.spec().physics();
-  std::vector<std::string> fixes = {
-      absl::StrFormat("a smaller --dt than %g", job.method().time_step()),
-      physics.softening() > 0 ? absl::StrFormat("a larger --softening than %g", physics.softening())
-                              : "some --softening to smooth close encounters"};
-  if (physics.integrator() == v1::INTEGRATOR_LEAPFROG) fixes.emplace_back("--integrator yoshida4");
-  if (physics.precision() != v1::PRECISION_DOUBLE && job.body_count() > kAlwaysDoubleBodies) {
-    fixes.emplace_back("--precision double");
-  }
   const std::string size = error < 2 ? absl::StrFormat("%.3g%%", 100 * error)
                                      : absl::StrFormat("%.4g times the energy itself", error);
   const bool as_reported = std::abs(error - job.energy_error()) < 0.01 * error;
   return absl::StrFormat("the energy error%s is large, %s, so do not trust the orbits. Try %s",
                          as_reported ? "" : " in the centre-of-mass frame", size,
-                         absl::StrJoin(fixes, ", or "));
+                         absl::StrJoin(EnergyFixes(job), ", or "));
+}
+
+std::string ForceWarning(const v1::Job& job) {
+  const double error = job.force_error().percentile_99();
+  const double accuracy = job.method().tree().accuracy();
+  if (error <= accuracy) return "";
+  const bool at_first = job.initial().force_error().percentile_99() > accuracy;
+  return absl::StrFormat(
+      "the measured force error is %.2g (99th percentile), above the accuracy of %g: %s", error,
+      accuracy,
+      at_first
+          ? "the forces on these bodies cancel almost wholly. Try --force direct --precision double"
+          : "the system has changed since the tree was fitted to it. Try a smaller --accuracy");
 }
 
 std::string MasslessWarning(const v1::Job& job) {
@@ -123,8 +151,8 @@ double EnergyError(const v1::Diagnostics& initial, const v1::Diagnostics& latest
 void SetWarnings(Record& record) {
   v1::Job& job = *record.mutable_job();
   job.clear_warnings();
-  for (const std::string& warning :
-       {VirialWarning(job), EnergyWarning(job), MasslessWarning(job), CpuWarning(record)}) {
+  for (const std::string& warning : {VirialWarning(job), EnergyWarning(job), ForceWarning(job),
+                                     MasslessWarning(job), CpuWarning(record)}) {
     if (!warning.empty()) job.add_warnings(warning);
   }
 }

@@ -115,6 +115,9 @@ struct Metrics::Series {
   Histogram& energy_error =
       Histograms("orrery_job_energy_error", "Relative energy error of simulations that succeeded.")
           .Add({}, Errors());
+  Histogram& force_error =
+      Histograms("orrery_job_force_error", "Measured force error of tree jobs that succeeded.")
+          .Add({}, Errors());
   Gauge& longest_wait = OneGauge("orrery_longest_wait_seconds", "Longest wait of a queued job.");
   Gauge& longest_stall =
       OneGauge("orrery_longest_stall_seconds", "Longest time a running job has made no progress.");
@@ -206,6 +209,10 @@ void Metrics::JobEnded(const v1::Job& job) {
   if (job.state() == v1::JOB_STATE_SUCCEEDED && job.spec().task() == v1::TASK_SIMULATE &&
       std::isfinite(job.energy_error())) {
     series_->energy_error.Observe(job.energy_error());
+  }
+  if (job.state() == v1::JOB_STATE_SUCCEEDED && job.has_force_error() &&
+      std::isfinite(job.force_error().percentile_99())) {
+    series_->force_error.Observe(job.force_error().percentile_99());
   }
 }
 

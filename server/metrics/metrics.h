@@ -48,7 +48,7 @@ class Metrics {
   void JobSubmitted();
   // At a job's first start.
   void JobStarted(absl::Duration queue_wait);
-  // On reaching a final state. Reads the state, the task, run_seconds and energy_error.
+  // On reaching a final state. Reads the state, the task, run_seconds and the errors.
   void JobEnded(const v1::Job& job);
   void JobRetried();
   // A job gave way to another: held in place, or evicted.

@@ -18,6 +18,7 @@ class Buffer {
  public:
   Buffer() = default;
   explicit Buffer(std::shared_ptr<const cl::Buffer> memory) : memory_(std::move(memory)) {}
+  explicit operator bool() const { return memory_ != nullptr; }
   const cl::Buffer& operator*() const { return *memory_; }
 
  private:

@@ -79,7 +79,8 @@ absl::StatusOr<cl::Kernel> ProgramCache::MakeKernel(const ProgramKey& key, const
 
 absl::StatusOr<cl::Program> ProgramCache::Build(const ProgramKey& key) {
   const DeviceInfo& info = queues_.info();
-  ASSIGN_OR_RETURN(const std::string source, kernels::Source(key.file));
+  ASSIGN_OR_RETURN(std::string source, kernels::Source(key.file));
+  source.insert(0, key.preamble);
   const std::string options = Options(key, info);
   const std::string identity = absl::StrCat(info.platform, "\n", info.name, "\n",
                                             info.driver_version, "\n", options, source);

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <tuple>
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
@@ -17,8 +18,12 @@ struct ProgramKey {
   std::string file;
   std::map<std::string, int> defines;
   int register_limit = 0;  // A work-item; a hint that only some compilers take. 0 is none.
+  std::string preamble;    // Generated source, to go before the file.
 
-  auto operator<=>(const ProgramKey&) const = default;
+  bool operator<(const ProgramKey& other) const {
+    return std::tie(file, defines, register_limit, preamble) <
+           std::tie(other.file, other.defines, other.register_limit, other.preamble);
+  }
 };
 
 // $ORRERY_CACHE_DIR, else orrery in the user's cache folder; empty if there is none.

@@ -18,9 +18,9 @@ struct Grid {
   int64_t rows = 1;
 
   // One work-item an element, rounded up to whole groups.
-  static Grid Over(int64_t elements) {
+  static Grid Over(int64_t elements, int64_t rows = 1) {
     constexpr int kGroupSize = 128;
-    return {.groups = (elements + kGroupSize - 1) / kGroupSize, .group_size = kGroupSize};
+    return {(elements + kGroupSize - 1) / kGroupSize, kGroupSize, rows};
   }
 };
 

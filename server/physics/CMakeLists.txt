@@ -1,4 +1,6 @@
 orrery_library(orrery_physics
-  SOURCES coincidence.cc direct_solver.cc few_body_stepper.cc plummer.cc scales.cc simulation.cc
-          split_stepper.cc state.cc throttle.cc time_step.cc timeline.cc totals.cc tuning.cc
+  SOURCES block_stepper.cc coincidence.cc direct_solver.cc few_body_stepper.cc force_error.cc
+          plummer.cc scales.cc simulation.cc split_stepper.cc state.cc throttle.cc time_step.cc
+          timeline.cc totals.cc tuning.cc
+          tree/sorter.cc tree/terms.cc tree/tree.cc tree/tree_solver.cc tree/tree_tuning.cc
   DEPS orrery_opencl)

@@ -32,12 +32,16 @@ inline Vector operator*(double factor, const Vector& a) {
 struct Field {
   Vector acceleration;
   double potential;
+
+  bool operator==(const Field&) const = default;
 };
 
 // What changes as bodies move.
 struct Motion {
   std::vector<Vector> position;
   std::vector<Vector> velocity;
+  // Only in the middle of a step, with individual steps. It may be padded.
+  std::vector<uint8_t> step_level;
 };
 
 struct BodiesView {

@@ -44,8 +44,10 @@ class DirectSolver : public DivisibleSolver {
       ASSIGN_OR_RETURN(sweep_[with_potential], programs.MakeKernel(key, "sweep"));
       ASSIGN_OR_RETURN(finish_[with_potential], programs.MakeKernel(key, "finish"));
     }
-    ASSIGN_OR_RETURN(repair_,
-                     programs.MakeKernel(Float64Program("repair.cl", queues_.info()), "repair"));
+    const opencl::ProgramKey repair =
+        WithSoftening(Float64Program("repair.cl", queues_.info()), state_);
+    ASSIGN_OR_RETURN(repair_, programs.MakeKernel(repair, "repair"));
+    ASSIGN_OR_RETURN(list_active_, programs.MakeKernel(repair, "list_active"));
     ASSIGN_OR_RETURN(add_words_, programs.MakeKernel({"words.cl"}, "add_words"));
 
     const size_t count = state_.count;
@@ -55,6 +57,14 @@ class DirectSolver : public DivisibleSolver {
     }
     ASSIGN_OR_RETURN(repairs_, state_.device.pool().AcquireZeros((2 + count) * sizeof(cl_int)));
     return absl::OkStatus();
+  }
+
+  absl::Status Evaluate(const Evaluation& evaluation) override {
+    if (!evaluation.few_active) return DivisibleSolver::Evaluate(evaluation);
+    turn_ = 1 - turn_;
+    RETURN_IF_ERROR(queues_.Launch(list_active_, Grid::Over(state_.count), *state_.step_level,
+                                   state_.count, evaluation.least_level, *repairs_, turn_));
+    return Repair(evaluation);
   }
 
   absl::Status Accumulate(const Evaluation& evaluation, double begin, double end) override {
@@ -99,7 +109,7 @@ class DirectSolver : public DivisibleSolver {
     return std::min<int64_t>(state_.count, std::llround(body / granule) * granule);
   }
 
-  absl::Status TakeSums(double begin, std::span<std::byte> sums) override {
+  absl::Status TakeSums(double begin, double /*end*/, std::span<std::byte> sums) override {
     for (const Part& part : parts_) {
       const auto [start, bytes] = Tail(part, begin);
       RETURN_IF_ERROR(state_.device.transfer().Download(part.buffer, sums.first(bytes), start));
@@ -109,7 +119,7 @@ class DirectSolver : public DivisibleSolver {
     return absl::OkStatus();
   }
 
-  absl::Status AddSums(double begin, std::span<const std::byte> sums) override {
+  absl::Status AddSums(double begin, double /*end*/, std::span<const std::byte> sums) override {
     for (const Part& part : parts_) {
       const auto [start, bytes] = Tail(part, begin);
       const cl_ulong words = bytes / sizeof(cl_ulong);
@@ -152,7 +162,8 @@ class DirectSolver : public DivisibleSolver {
       key.defines.insert(
           {{"WIDTH", queues_.info().float_width / (mixed ? 1 : 2)}, {"TILE", tuning_.tile}});
     }
-    return key;
+    if (state_.gravity.spline || state_.own_softening) key.register_limit = 0;
+    return WithSoftening(key, state_);
   }
 
   int ComputeUnits() const { return queues_.info().compute_units; }
@@ -211,6 +222,7 @@ class DirectSolver : public DivisibleSolver {
   std::array<cl::Kernel, 2> sweep_;  // Without and with the potential.
   std::array<cl::Kernel, 2> finish_;
   cl::Kernel repair_;
+  cl::Kernel list_active_;
   cl::Kernel add_words_;
   std::vector<Part> parts_;
   Buffer repairs_;

@@ -10,6 +10,8 @@ class FewBodyStepper : public Stepper {
   FewBodyStepper(State& state, const Composition& method, cl::Kernel kernel, int group_size)
       : state_(state), method_(method), kernel_(std::move(kernel)), group_size_(group_size) {}
 
+  int stages() const override { return method_.stages; }
+
   absl::Status Evaluate(double /*time*/) override { return Launch(0, 0, 0); }
 
   absl::Status Advance(const Timeline& timeline, int64_t target) override {
@@ -51,7 +53,8 @@ class FewBodyStepper : public Stepper {
 absl::StatusOr<std::unique_ptr<Stepper>> MakeFewBodyStepper(State& state,
                                                             const Composition& method) {
   const int group_size = std::min(GroupSize(state.device.info()), kFewBodies);
-  opencl::ProgramKey key = Float64Program("few_bodies.cl", state.device.info());
+  opencl::ProgramKey key =
+      WithSoftening(Float64Program("few_bodies.cl", state.device.info()), state);
   key.defines["GROUP"] = group_size;
   key.defines["MAX_BODIES"] = kFewBodies;
   ASSIGN_OR_RETURN(cl::Kernel kernel, state.device.programs().MakeKernel(key, "advance"));

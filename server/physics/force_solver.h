@@ -15,6 +15,9 @@ enum class Precision { kMixed, kDouble };
 struct Evaluation {
   double time = 0;
   bool with_potential = false;  // The accelerations have the same bits either way.
+  // With individual steps, only bodies of this step level or deeper need their field.
+  int least_level = 0;
+  bool few_active = false;  // Those are so few that summing for each alone is the quicker way.
 };
 
 // Computes a State's field from its positions. The result depends on those and the time alone.
@@ -23,13 +26,14 @@ class ForceSolver {
  public:
   virtual ~ForceSolver() = default;
   virtual absl::Status Evaluate(const Evaluation& evaluation) = 0;
+  // Whether every pull has its equal and opposite.
+  virtual bool keeps_momentum() const { return true; }
 };
 
-// A solver whose work can be shared out among devices. Partial sums are integers, so they can be
-// added in any order.
+// A solver whose work can be shared out among devices. The result does not depend on how it is cut.
 class DivisibleSolver : public ForceSolver {
  public:
-  absl::Status Evaluate(const Evaluation& evaluation) final {
+  absl::Status Evaluate(const Evaluation& evaluation) override {
     RETURN_IF_ERROR(Accumulate(evaluation, 0, 1));
     return Finish(evaluation);
   }
@@ -44,9 +48,9 @@ class DivisibleSolver : public ForceSolver {
   // Work from `begin` on involves no body before this one.
   virtual int FirstBody(double begin) const = 0;
 
-  // Moves the partial sums of work from `begin` on to the host, leaving zeros.
-  virtual absl::Status TakeSums(double begin, std::span<std::byte> sums) = 0;
-  virtual absl::Status AddSums(double begin, std::span<const std::byte> sums) = 0;
+  // Moves the partial sums of that work to the host, leaving zeros.
+  virtual absl::Status TakeSums(double begin, double end, std::span<std::byte> sums) = 0;
+  virtual absl::Status AddSums(double begin, double end, std::span<const std::byte> sums) = 0;
 
   // Turns complete sums into the field, leaving zeros.
   virtual absl::Status Finish(const Evaluation& evaluation) = 0;

@@ -9,7 +9,8 @@ namespace orrery::physics {
 
 struct Gravity {
   double constant = 1;
-  double softening = 0;
+  double softening = 0;  // Where bodies have their own, the least of those.
+  bool spline = false;   // Rather than Plummer's kernel.
 };
 
 struct Scales {
@@ -17,6 +18,8 @@ struct Scales {
   double mass = 1;     // A power of two, at least the total.
   Vector centre = {};  // At time 0.
   Vector centre_velocity = {};
+
+  bool operator==(const Scales&) const = default;
 };
 
 // By medians, so that a few far bodies change nothing.

@@ -5,6 +5,12 @@
 #include "absl/strings/str_cat.h"
 
 namespace orrery::physics {
+namespace {
+
+// Copies are in whole words.
+size_t LevelBytes(size_t count) { return (count + 7) / 8 * 8; }
+
+}  // namespace
 
 using opencl::Bytes;
 using opencl::WritableBytes;
@@ -20,9 +26,10 @@ absl::Status Simulation::Load(const Motion& motion, Cursor cursor, const Timelin
   return absl::OkStatus();
 }
 
-absl::StatusOr<Totals> Simulation::Observe(const Timeline::Moment& moment, Motion& motion) {
+absl::StatusOr<Totals> Simulation::Observe(const Timeline::Moment& moment, Motion& motion,
+                                           const Inspect& inspect) {
   RETURN_IF_ERROR(stepper_->Advance(timeline_, moment.step));
-  if (!moment.between_steps) return ObserveHere(motion);
+  if (!moment.between_steps) return ObserveHere(motion, inspect);
 
   Detour detour = {.cursor = state_.cursor};
   RETURN_IF_ERROR(Download(detour.motion).status());
@@ -34,7 +41,7 @@ absl::StatusOr<Totals> Simulation::Observe(const Timeline::Moment& moment, Motio
   RETURN_IF_ERROR(stepper_->Advance(
       Timeline(start, moment.time, moment.time - start, timeline_.earlier_steps() + moment.step),
       1));
-  ASSIGN_OR_RETURN(const Totals totals, ObserveHere(motion));
+  ASSIGN_OR_RETURN(const Totals totals, ObserveHere(motion, inspect));
 
   RETURN_IF_ERROR(Upload(saved.motion));
   RETURN_IF_ERROR(state_.device.transfer().Upload(Bytes(saved.field), state_.field));
@@ -63,10 +70,19 @@ absl::Status Simulation::CheckFinite() {
 
 double Simulation::position_in_steps() const {
   const auto [step, stage] = cursor();
-  return static_cast<double>(step) + (stage == 0 ? 0 : (stage - 1 + state_.evaluated) / stages_);
+  return static_cast<double>(step) +
+         (stage == 0 ? 0 : (stage - 1 + state_.evaluated) / stepper_->stages());
 }
 
 absl::Status Simulation::Upload(const Motion& motion) {
+  if (state_.step_level && state_.cursor.stage > 0 && !detour_) {
+    std::vector<uint8_t> levels = motion.step_level;
+    if (std::ssize(levels) < state_.count) {
+      return absl::DataLossError("the checkpoint lacks the bodies' step levels");
+    }
+    levels.resize(LevelBytes(state_.count));
+    RETURN_IF_ERROR(state_.device.transfer().Upload(Bytes(levels), state_.step_level));
+  }
   return state_.device.transfer().Upload(
       {motion.position.data(), motion.velocity.data()},
       {state_.Vectors(state_.position), state_.Vectors(state_.velocity)});
@@ -79,6 +95,12 @@ absl::StatusOr<Totals> Simulation::Download(Motion& motion) {
   std::vector<opencl::Region> regions = {state_.Vectors(state_.velocity),
                                          {state_.fault, sizeof fault}};
   std::vector<void*> to = {motion.velocity.data(), &fault};
+  motion.step_level.resize(state_.step_level && state_.cursor.stage > 0 ? LevelBytes(state_.count)
+                                                                        : 0);
+  if (!motion.step_level.empty()) {
+    regions.push_back({state_.step_level, motion.step_level.size()});
+    to.push_back(motion.step_level.data());
+  }
   if (const auto begun = std::exchange(state_.final_positions, std::nullopt)) {
     RETURN_IF_ERROR(state_.device.transfer().EndDownload(*begun, {motion.position.data()}));
   } else {
@@ -94,7 +116,8 @@ absl::StatusOr<Totals> Simulation::Download(Motion& motion) {
   // Stages reach beyond both ends of their step.
   const double time =
       timeline_.Time(step) - timeline_.Time(trusted_step_) + 4 * timeline_.Length(0);
-  if (trusted_ && !CanFollow(*trusted_, totals, time)) {
+  if (trusted_ && (stepper_->keeps_momentum() ? !CanFollow(*trusted_, totals, time)
+                                              : totals.mass != trusted_->mass)) {
     return absl::InternalError(
         "the device returned garbage: the mass, momentum or centre of mass has jumped");
   }
@@ -105,12 +128,13 @@ absl::StatusOr<Totals> Simulation::Download(Motion& motion) {
   return totals;
 }
 
-absl::StatusOr<Totals> Simulation::ObserveHere(Motion& motion) {
+absl::StatusOr<Totals> Simulation::ObserveHere(Motion& motion, const Inspect& inspect) {
   ASSIGN_OR_RETURN(const Totals totals, Download(motion));
   if (!std::isfinite(totals.potential_energy)) {
     return NotFinite(timeline_.earlier_steps() + cursor().step);
   }
   trusted_ = totals;
+  if (inspect) RETURN_IF_ERROR(inspect());
   return totals;
 }
 

@@ -18,8 +18,8 @@ namespace orrery::physics {
 class Simulation {
  public:
   // `stepper` works on `state`, which must outlive both.
-  Simulation(State& state, const Composition& method, std::unique_ptr<Stepper> stepper)
-      : state_(state), stages_(method.stages), stepper_(std::move(stepper)) {}
+  Simulation(State& state, std::unique_ptr<Stepper> stepper)
+      : state_(state), stepper_(std::move(stepper)) {}
 
   // Takes up initial conditions, or what Save gave. Between steps it evaluates the field.
   absl::Status Load(const Motion& motion, Cursor cursor, const Timeline& timeline);
@@ -31,8 +31,11 @@ class Simulation {
   void SetTimeline(const Timeline& timeline) { timeline_ = timeline; }
 
   // Advances to a moment that is not before the cursor, and copies the bodies out. A moment between
-  // steps is reached by a shorter step, which is then undone.
-  absl::StatusOr<Totals> Observe(const Timeline::Moment& moment, Motion& motion);
+  // steps is reached by a shorter step, which is then undone. `inspect`, if given, is called while
+  // the State is at the moment, with its field.
+  using Inspect = std::function<absl::Status()>;
+  absl::StatusOr<Totals> Observe(const Timeline::Moment& moment, Motion& motion,
+                                 const Inspect& inspect = {});
 
   // The field at the cursor, which must be between steps.
   absl::StatusOr<std::vector<Field>> ReadField();
@@ -57,11 +60,10 @@ class Simulation {
   absl::Status Upload(const Motion& motion);
   // Copies the bodies out, and checks them.
   absl::StatusOr<Totals> Download(Motion& motion);
-  absl::StatusOr<Totals> ObserveHere(Motion& motion);
+  absl::StatusOr<Totals> ObserveHere(Motion& motion, const Inspect& inspect);
   absl::Status NotFinite(int64_t step) const;
 
   State& state_;
-  const int stages_;
   const std::unique_ptr<Stepper> stepper_;
   Timeline timeline_;
   std::optional<Detour> detour_;

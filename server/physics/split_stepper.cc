@@ -14,6 +14,9 @@ class SplitStepper : public Stepper {
         solver_(std::move(solver)),
         kick_drift_(std::move(kick_drift)) {}
 
+  int stages() const override { return method_.stages; }
+  bool keeps_momentum() const override { return solver_->keeps_momentum(); }
+
   absl::Status Evaluate(double time) override {
     return solver_->Evaluate({.time = time, .with_potential = true});
   }

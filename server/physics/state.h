@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "server/opencl/device.h"
@@ -17,11 +18,12 @@ namespace orrery::physics {
 // What a job's solver and stepper both work on, from one thread. Values are float64, in the job's
 // units.
 struct State {
-  // With the masses on the device, and no fault.
+  // With the masses on the device, and no fault. `softenings` is empty unless bodies have their
+  // own.
   static absl::StatusOr<std::unique_ptr<State>> Create(opencl::Device& device, Throttle& throttle,
                                                        std::span<const double> masses,
-                                                       const Scales& scales,
-                                                       const Gravity& gravity);
+                                                       const Scales& scales, const Gravity& gravity,
+                                                       std::span<const double> softenings = {});
 
   // The positions or the velocities.
   opencl::Region Vectors(const opencl::Buffer& buffer) const {
@@ -33,12 +35,16 @@ struct State {
   const int count;
   const Scales scales;
   const Gravity gravity;
+  const bool own_softening;
+  // The bodies' own softenings in rising order, if there are at most eight different ones.
+  const std::vector<double> softening_classes;
 
-  opencl::Buffer mass;      // double
-  opencl::Buffer position;  // Vector
-  opencl::Buffer velocity;  // Vector
-  opencl::Buffer field;     // Field, to a multiple of 32; scratch space during an evaluation.
-  opencl::Buffer fault;     // See kernels/fault.cl.
+  opencl::Buffer mass;        // double; then as many softenings, if bodies have their own.
+  opencl::Buffer position;    // Vector
+  opencl::Buffer velocity;    // Vector
+  opencl::Buffer field;       // Field, to a multiple of 32; scratch space during an evaluation.
+  opencl::Buffer fault;       // See kernels/fault.cl.
+  opencl::Buffer step_level;  // uint8_t, to a multiple of 8; only with individual steps.
 
   Cursor cursor;
   double evaluated = 0;  // The share of the current force evaluation that has been enqueued.
@@ -51,6 +57,9 @@ int GroupSize(const opencl::DeviceInfo& info);
 
 // A float64 program with the defines of real.cl and group_sum.cl.
 opencl::ProgramKey Float64Program(const std::string& file, const opencl::DeviceInfo& info);
+
+// With the defines of softening.cl.
+opencl::ProgramKey WithSoftening(opencl::ProgramKey key, const State& state);
 
 }  // namespace orrery::physics
 

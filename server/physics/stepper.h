@@ -11,11 +11,16 @@
 
 namespace orrery::physics {
 
-// Wherever it pauses, the State's cursor, positions and velocities make a checkpoint. Neither
+// Wherever it pauses, the State's cursor and Motion make a checkpoint. Neither
 // stopping nor resuming from a checkpoint changes a bit.
 class Stepper {
  public:
   virtual ~Stepper() = default;
+
+  // A cursor's stage at the end of a step.
+  virtual int stages() const = 0;
+  // To rounding, however bad the step is.
+  virtual bool keeps_momentum() const { return true; }
 
   // Computes the field, with the potential, of a state between steps.
   virtual absl::Status Evaluate(double time) = 0;
@@ -27,6 +32,13 @@ class Stepper {
 
 // Launches kicks and drifts between the solver's evaluations.
 absl::StatusOr<std::unique_ptr<Stepper>> MakeSplitStepper(State& state, const Composition& method,
+                                                          std::unique_ptr<ForceSolver> solver);
+
+inline constexpr int kDeepestStepLevel = 20;
+
+// Leapfrog in which each body takes the timeline's step over a power of two, chosen from its
+// acceleration and softening and `accuracy`. Every softening must be positive.
+absl::StatusOr<std::unique_ptr<Stepper>> MakeBlockStepper(State& state, double accuracy,
                                                           std::unique_ptr<ForceSolver> solver);
 
 // Up to this many bodies, launches cost more than arithmetic.

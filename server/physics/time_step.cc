@@ -64,6 +64,17 @@ double PairStep(BodiesView bodies, size_t i, double potential, const Gravity& gr
   return closest / std::sqrt(speed2) / steps;
 }
 
+// A body's time to fall in its own field.
+double FallTime(const Field& field) {
+  const double acceleration = Length(field.acceleration);
+  return acceleration > 0 ? std::sqrt(std::abs(field.potential)) / acceleration : kNoLimit;
+}
+
+// A cold system shrinks, and its times with it.
+double Shrinkage(std::optional<double> virial_ratio) {
+  return std::clamp(virial_ratio.value_or(1), 1.0 / 16, 1.0);
+}
+
 // Through text, so that the result is the very number that a user would type.
 double RoundDown(double step) {
   const int exponent = static_cast<int>(std::floor(std::log10(step)));
@@ -78,23 +89,30 @@ double RoundDown(double step) {
 
 double ChooseTimeStep(BodiesView bodies, std::span<const Field> field, const Gravity& gravity,
                       std::optional<double> virial_ratio, double duration) {
-  // Each body's time to fall in its own field.
-  const auto fall_time = [&](size_t i) {
-    const double acceleration = Length(field[i].acceleration);
-    return acceleration > 0 ? std::sqrt(std::abs(field[i].potential)) / acceleration : kNoLimit;
-  };
+  const auto fall_time = [&](size_t i) { return FallTime(field[i]); };
   std::vector<uint32_t> order(field.size());
   std::iota(order.begin(), order.end(), 0);
   const size_t examined = std::clamp<size_t>(kPairBudget / field.size(), 1, field.size());
   std::ranges::partial_sort(order, order.begin() + examined, {}, fall_time);
 
-  // A cold system shrinks, and its times with it.
-  const double shrinkage = std::clamp(virial_ratio.value_or(1), 1.0 / 16, 1.0);
-  double step =
-      std::min(duration / kFewestSteps, shrinkage * fall_time(order[0]) / kStepsPerRadian);
+  double step = std::min(duration / kFewestSteps,
+                         Shrinkage(virial_ratio) * fall_time(order[0]) / kStepsPerRadian);
   for (const size_t i : std::span(order).first(examined)) {
     step = std::min(step, PairStep(bodies, i, field[i].potential, gravity));
   }
+  return step > 0 ? RoundDown(step) : 0;
+}
+
+double ChooseLongestStep(std::span<const Field> field, std::optional<double> virial_ratio,
+                         double duration) {
+  std::vector<double> times;
+  for (size_t i = 0; i < field.size(); i += field.size() / 4096 + 1) {
+    times.push_back(FallTime(field[i]));
+  }
+  const auto median = times.begin() + std::ssize(times) / 2;
+  std::ranges::nth_element(times, median);
+  const double step =
+      std::min(duration / kFewestSteps, Shrinkage(virial_ratio) * *median / kStepsPerRadian);
   return step > 0 ? RoundDown(step) : 0;
 }
 

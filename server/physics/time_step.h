@@ -15,6 +15,10 @@ namespace orrery::physics {
 double ChooseTimeStep(BodiesView bodies, std::span<const Field> field, const Gravity& gravity,
                       std::optional<double> virial_ratio, double duration);
 
+// The longest of individual steps, likewise rounded: it resolves the median body's fall.
+double ChooseLongestStep(std::span<const Field> field, std::optional<double> virial_ratio,
+                         double duration);
+
 }  // namespace orrery::physics
 
 #endif  // ORRERY_SERVER_PHYSICS_TIME_STEP_H_

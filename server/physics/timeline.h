@@ -6,7 +6,7 @@
 
 namespace orrery::physics {
 
-// A point of a run at which positions and velocities are all that it takes to go on.
+// A point of a run at which the bodies' Motion is all that it takes to go on.
 struct Cursor {
   int64_t step = 0;  // Whole steps taken.
   int stage = 0;     // 0 between steps; else the force evaluation that is due, from 1.

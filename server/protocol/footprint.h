@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "orrery/v1/job.pb.h"
+#include "server/protocol/solver_rules.h"
 
 namespace orrery::protocol {
 
@@ -15,8 +15,13 @@ struct Footprint {
 };
 
 inline Footprint DeviceFootprint(const v1::JobSpec& spec, int64_t body_count) {
+  if (MayUseTree(spec.physics(), body_count)) {
+    constexpr int64_t kFixedBytes = 12 << 20;
+    return {.device_bytes = kFixedBytes + 250 * body_count,
+            .largest_buffer_bytes = kFixedBytes + 60 * body_count};
+  }
   constexpr int64_t kFixedBytes = 64 << 10;
-  const int64_t per_body = spec.physics().precision() == v1::PRECISION_DOUBLE ? 160 : 136;
+  const int64_t per_body = spec.physics().precision() == v1::PRECISION_DOUBLE ? 169 : 145;
   return {.device_bytes = kFixedBytes + per_body * body_count,
           .largest_buffer_bytes = kFixedBytes + 34 * body_count};
 }

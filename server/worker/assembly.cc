@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "server/worker/solver_plan.pb.h"
-
 namespace orrery::worker {
 namespace {
 
@@ -19,13 +17,40 @@ physics::Composition CompositionOf(const v1::Physics& physics) {
   return physics.integrator() == v1::INTEGRATOR_YOSHIDA4 ? physics::kYoshida4 : physics::kLeapfrog;
 }
 
-physics::Precision PrecisionOf(const v1::Physics& physics) {
-  return physics.precision() == v1::PRECISION_DOUBLE ? physics::Precision::kDouble
-                                                     : physics::Precision::kMixed;
+physics::Precision PrecisionOf(const v1::Physics& physics, int64_t count) {
+  return physics.precision() == v1::PRECISION_DOUBLE || count <= physics::kFewBodies
+             ? physics::Precision::kDouble
+             : physics::Precision::kMixed;
 }
 
-physics::Gravity GravityOf(const v1::Physics& physics) {
-  return {.constant = physics.gravitational_constant(), .softening = physics.softening()};
+bool HasIndividualSteps(const v1::Physics& physics) {
+  return physics.time_steps() == v1::TIME_STEPS_INDIVIDUAL;
+}
+
+Law LawOf(const v1::Physics& physics, const Identities& identities) {
+  std::vector<double> lengths = identities.softening;
+  if (const auto& by_type = physics.type_softenings(); !by_type.empty()) {
+    lengths.reserve(identities.type.size());
+    for (const int32_t type : identities.type) {
+      const auto entry = std::ranges::find(by_type, type, &v1::TypeSoftening::type);
+      lengths.push_back(entry != by_type.end() ? entry->softening() : physics.softening());
+    }
+  }
+  if (lengths.empty()) lengths = {physics.softening()};
+  const auto [least, most] = std::ranges::minmax(lengths);
+  const bool spline = most > 0 && physics.softening_kernel() == v1::SOFTENING_KERNEL_SPLINE;
+  return {.gravity = {physics.gravitational_constant(), least, spline},
+          .most_softening = most,
+          .softenings = least < most ? std::move(lengths) : std::vector<double>()};
+}
+
+absl::StatusOr<std::unique_ptr<physics::Stepper>> MakeStepper(
+    const v1::Physics& physics, physics::State& state,
+    std::unique_ptr<physics::ForceSolver> solver) {
+  if (HasIndividualSteps(physics)) {
+    return physics::MakeBlockStepper(state, physics.step_accuracy(), std::move(solver));
+  }
+  return physics::MakeSplitStepper(state, CompositionOf(physics), std::move(solver));
 }
 
 v1::Diagnostics ToDiagnostics(const physics::Totals& totals, double time, int64_t step) {
@@ -40,34 +65,13 @@ v1::Diagnostics ToDiagnostics(const physics::Totals& totals, double time, int64_
   return diagnostics;
 }
 
-std::string Serialize(const SolverChoice& choice) {
-  const auto& [scales, tuning] = choice;
-  SolverPlan plan;
-  plan.set_length(scales.length);
-  plan.set_mass(scales.mass);
-  plan.mutable_centre()->Assign(scales.centre.begin(), scales.centre.end());
-  plan.mutable_centre_velocity()->Assign(scales.centre_velocity.begin(),
-                                         scales.centre_velocity.end());
-  plan.set_lanes(tuning.lanes);
-  plan.set_tile(tuning.tile);
-  plan.set_span(tuning.span);
-  plan.set_unroll(tuning.unroll);
-  plan.set_register_limit(tuning.register_limit);
-  return plan.SerializeAsString();
-}
-
-absl::StatusOr<SolverChoice> ParseSolverChoice(const std::string& bytes) {
-  SolverPlan plan;
-  if (!plan.ParseFromString(bytes) || plan.centre_size() != 3 || plan.centre_velocity_size() != 3 ||
-      plan.tile() <= 0 || plan.span() <= 0) {
-    return absl::DataLossError("the job's stored plan is damaged");
-  }
-  SolverChoice choice = {
-      .scales = {.length = plan.length(), .mass = plan.mass()},
-      .tuning = {plan.lanes(), plan.tile(), plan.span(), plan.unroll(), plan.register_limit()}};
-  std::ranges::copy(plan.centre(), choice.scales.centre.begin());
-  std::ranges::copy(plan.centre_velocity(), choice.scales.centre_velocity.begin());
-  return choice;
+v1::ForceError ToMessage(const physics::ForceError& error) {
+  v1::ForceError message;
+  message.set_samples(error.samples);
+  message.set_median(error.median);
+  message.set_percentile_99(error.percentile_99);
+  message.set_worst(error.worst);
+  return message;
 }
 
 }  // namespace orrery::worker

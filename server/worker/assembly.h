@@ -1,34 +1,38 @@
-// Turns what a job asks for into the physics that computes it. A new integrator or solver gets its
-// line here.
+// Turns what a job asks for into the physics that computes it, and its results into messages. A new
+// integrator gets its line here.
 #ifndef ORRERY_SERVER_WORKER_ASSEMBLY_H_
 #define ORRERY_SERVER_WORKER_ASSEMBLY_H_
 
 #include <memory>
-#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "orrery/v1/job.pb.h"
-#include "server/physics/integrators.h"
-#include "server/physics/scales.h"
+#include "server/physics/force_error.h"
+#include "server/physics/stepper.h"
 #include "server/physics/totals.h"
-#include "server/physics/tuning.h"
+#include "server/worker/stored_bodies.h"
 
 namespace orrery::worker {
 
 physics::Composition CompositionOf(const v1::Physics& physics);
-physics::Precision PrecisionOf(const v1::Physics& physics);
-physics::Gravity GravityOf(const v1::Physics& physics);
+physics::Precision PrecisionOf(const v1::Physics& physics, int64_t count);
+bool HasIndividualSteps(const v1::Physics& physics);
+
+// The law of gravity among a job's bodies.
+struct Law {
+  physics::Gravity gravity;
+  double most_softening = 0;
+  std::vector<double> softenings;  // Empty if they are all the same.
+};
+Law LawOf(const v1::Physics& physics, const Identities& identities);
+
+absl::StatusOr<std::unique_ptr<physics::Stepper>> MakeStepper(
+    const v1::Physics& physics, physics::State& state,
+    std::unique_ptr<physics::ForceSolver> solver);
 
 v1::Diagnostics ToDiagnostics(const physics::Totals& totals, double time, int64_t step);
-
-// What decides a job's last bits, beside its spec and the type of its device.
-struct SolverChoice {
-  physics::Scales scales;
-  physics::Tuning tuning;
-};
-
-std::string Serialize(const SolverChoice& choice);
-absl::StatusOr<SolverChoice> ParseSolverChoice(const std::string& bytes);
+v1::ForceError ToMessage(const physics::ForceError& error);
 
 }  // namespace orrery::worker
 

@@ -15,7 +15,7 @@ absl::Status Lead(protocol::Start& start, Workshop& workshop, Control& control,
   if (const auto checkpoint = control.recorder().latest_checkpoint()) {
     *start.mutable_checkpoint() = *checkpoint;
   }
-  const absl::Status again = Run(start, workshop, control, exchange).Compute();
+  absl::Status again = Run(start, workshop, control, exchange).Compute();
   if (!absl::IsOutOfRange(again) || again == status) return again;
   return absl::InternalError("the device returned garbage: the same steps gave different results");
 }

@@ -6,18 +6,17 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <cstring>
 
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
 #include "server/physics/direct_solver.h"
-#include "server/worker/assembly.h"
 
 namespace orrery::worker {
 namespace {
 
-constexpr size_t kSlotBytes = 128;  // Of the scales, and of a desk.
+constexpr size_t kSlotBytes = 256;  // Of the header, and of a desk.
 
 enum Turn : uint32_t { kLeader, kFollower };
 
@@ -38,6 +37,11 @@ void PassTurn(std::atomic<uint32_t>& turn, Turn to) {
 
 }  // namespace
 
+struct Exchange::Header {
+  physics::Gravity gravity;
+  size_t softenings;
+};
+
 // All zeros at first.
 struct Exchange::Desk {
   std::atomic<uint32_t> turn;
@@ -47,12 +51,13 @@ struct Exchange::Desk {
 
 Exchange::Exchange(const protocol::Start& start)
     : count_(start.body_count()),
-      sum_bytes_(physics::DirectSumBytes(count_, PrecisionOf(start.spec().physics()))),
+      sum_bytes_(
+          physics::DirectSumBytes(count_, PrecisionOf(start.spec().physics(), start.body_count()))),
       masses_at_(kSlotBytes * (1 + start.team().speeds_size())),
-      positions_at_(masses_at_ + count_ * sizeof(double)),
+      positions_at_(masses_at_ + 2 * count_ * sizeof(double)),
       sums_at_(positions_at_ + count_ * sizeof(physics::Vector)),
       size_(sums_at_ + sum_bytes_ * (start.team().speeds_size() - 1)) {
-  static_assert(sizeof(Desk) <= kSlotBytes && sizeof(physics::Scales) <= kSlotBytes);
+  static_assert(sizeof(Desk) <= kSlotBytes && sizeof(Header) <= kSlotBytes);
 }
 
 absl::StatusOr<std::unique_ptr<Exchange>> Exchange::Open(const protocol::Start& start) {
@@ -76,9 +81,10 @@ Exchange::~Exchange() {
   if (memory_ != nullptr) munmap(memory_, size_);
 }
 
-void Exchange::Introduce(std::span<const double> masses, const physics::Scales& scales) {
-  std::memcpy(memory_, &scales, sizeof scales);
-  std::memcpy(memory_ + masses_at_, masses.data(), masses.size_bytes());
+void Exchange::Introduce(std::span<const double> masses, const Law& law) {
+  header() = {law.gravity, law.softenings.size()};
+  auto* values = reinterpret_cast<double*>(memory_ + masses_at_);
+  std::ranges::copy(law.softenings, std::ranges::copy(masses, values).out);
 }
 
 void Exchange::Assign(int rank, const Task& task) {
@@ -105,8 +111,10 @@ std::span<const double> Exchange::masses() const {
   return {reinterpret_cast<const double*>(memory_ + masses_at_), count_};
 }
 
-const physics::Scales& Exchange::scales() const {
-  return *reinterpret_cast<const physics::Scales*>(memory_);
+physics::Gravity Exchange::gravity() const { return header().gravity; }
+
+std::span<const double> Exchange::softenings() const {
+  return {masses().data() + count_, header().softenings};
 }
 
 std::span<std::byte> Exchange::positions(int first) {
@@ -116,6 +124,8 @@ std::span<std::byte> Exchange::positions(int first) {
 std::span<std::byte> Exchange::sums(int rank) {
   return {memory_ + sums_at_ + (rank - 1) * sum_bytes_, sum_bytes_};
 }
+
+Exchange::Header& Exchange::header() const { return *reinterpret_cast<Header*>(memory_); }
 
 Exchange::Desk& Exchange::desk(int rank) {
   return *reinterpret_cast<Desk*>(memory_ + kSlotBytes * (1 + rank));

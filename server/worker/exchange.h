@@ -10,9 +10,9 @@
 #include <span>
 
 #include "absl/status/statusor.h"
-#include "server/physics/force_solver.h"
-#include "server/physics/scales.h"
 #include "server/protocol/protocol.pb.h"
+#include "server/worker/assembly.h"
+#include "server/worker/solver_choice.h"
 
 namespace orrery::worker {
 
@@ -25,6 +25,7 @@ class Exchange {
   using Idle = std::function<absl::Status()>;
 
   struct Task {
+    SolverChoice choice;
     physics::Evaluation evaluation;
     double begin = 0;
     double end = 0;
@@ -35,7 +36,7 @@ class Exchange {
   ~Exchange();
 
   // The leader's side. Introduce comes before the first Assign.
-  void Introduce(std::span<const double> masses, const physics::Scales& scales);
+  void Introduce(std::span<const double> masses, const Law& law);
   void Assign(int rank, const Task& task);
   // Returns when the follower completed its task.
   absl::StatusOr<Clock::time_point> AwaitCompletion(int rank, const Idle& idle);
@@ -44,21 +45,25 @@ class Exchange {
   absl::StatusOr<Task> AwaitTask(int rank, const Idle& idle);
   void Complete(int rank);
   std::span<const double> masses() const;
-  const physics::Scales& scales() const;
+  physics::Gravity gravity() const;
+  std::span<const double> softenings() const;  // As in Law.
 
   // Of the bodies from `first` on.
   std::span<std::byte> positions(int first);
   std::span<std::byte> sums(int rank);
 
  private:
+  struct Header;
   struct Desk;
 
   explicit Exchange(const protocol::Start& start);
+  Header& header() const;
   Desk& desk(int rank);
 
   const size_t count_;
   const size_t sum_bytes_;
-  // The scales come first, then a desk a member, the masses, the positions and a follower's sums.
+  // The header comes first, then a desk a member, the masses, the softenings, the positions and
+  // each follower's sums.
   const size_t masses_at_;
   const size_t positions_at_;
   const size_t sums_at_;

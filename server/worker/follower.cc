@@ -1,7 +1,5 @@
 #include "server/worker/follower.h"
 
-#include "server/physics/direct_solver.h"
-
 namespace orrery::worker {
 
 absl::Status Follow(const protocol::Start& start, Workshop& workshop, Control& control,
@@ -14,20 +12,28 @@ absl::Status Follow(const protocol::Start& start, Workshop& workshop, Control& c
   ASSIGN_OR_RETURN(Exchange::Task task, exchange.AwaitTask(rank, obey));
 
   physics::Throttle throttle(device.queues(), workshop.Speed(asked), obey);
-  ASSIGN_OR_RETURN(const std::unique_ptr<physics::State> state,
-                   physics::State::Create(device, throttle, exchange.masses(), exchange.scales(),
-                                          GravityOf(asked)));
-  const physics::Tuning tuning =
-      physics::DefaultTuning(device.info().is_cpu, PrecisionOf(asked), state->count);
-  ASSIGN_OR_RETURN(const std::unique_ptr<physics::DivisibleSolver> solver,
-                   physics::MakeDirectSolver(*state, PrecisionOf(asked), tuning));
+  std::unique_ptr<physics::State> state;
+  std::unique_ptr<physics::DivisibleSolver> solver;
+  SolverChoice choice;
   while (true) {
+    // The leader tries out solvers on the initial state.
+    if (state == nullptr || task.choice.tree != choice.tree) {
+      choice = task.choice;
+      solver.reset();
+      state.reset();
+      ASSIGN_OR_RETURN(state,
+                       physics::State::Create(device, throttle, exchange.masses(), choice.scales,
+                                              exchange.gravity(), exchange.softenings()));
+      ASSIGN_OR_RETURN(
+          solver,
+          MakeSolver(ForDevice(choice, asked, state->count, device.info().is_cpu), asked, *state));
+    }
     const double before = throttle.interactions();
     const int first = solver->FirstBody(task.begin);
     RETURN_IF_ERROR(device.transfer().Upload(exchange.positions(first), state->position,
                                              first * sizeof(physics::Vector)));
     RETURN_IF_ERROR(solver->Accumulate(task.evaluation, task.begin, task.end));
-    RETURN_IF_ERROR(solver->TakeSums(task.begin, exchange.sums(rank)));
+    RETURN_IF_ERROR(solver->TakeSums(task.begin, task.end, exchange.sums(rank)));
     exchange.Complete(rank);
     workshop.link.counters().interactions += throttle.interactions() - before;
     RETURN_IF_ERROR(obey());

@@ -2,19 +2,16 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
-#include "server/physics/coincidence.h"
-#include "server/physics/direct_solver.h"
 #include "server/physics/plummer.h"
-#include "server/physics/time_step.h"
+#include "server/worker/method.h"
 
 namespace orrery::worker {
 namespace {
 
 constexpr double kProgressSeconds = 0.1;
 constexpr double kFiniteCheckSeconds = 1;
-// Beyond this a step is lost in the rounding of the time.
-constexpr double kMaxChosenSteps = 1e12;
+// A measurement of the force error costs about as much as an evaluation by the tree.
+constexpr int64_t kMostMeasurements = 32;
 // A few bodies keep one compute unit waiting on its own results, far below the device's speed.
 constexpr double kFewBodySpeed = 1e7;
 
@@ -44,20 +41,7 @@ Run::~Run() {
 }
 
 absl::Status Run::Compute() {
-  {
-    ASSIGN_OR_RETURN(const physics::Motion motion, LoadBodies());
-    RETURN_IF_ERROR(Assemble(motion));
-    if (start_.has_plan()) timeline_ = MakeTimeline();
-    // A hold must be answered even if the state is not finite. The checkpoint before then stands,
-    // and the job finds the fault again when it goes on.
-    const auto checkpoint = [this] {
-      absl::Status status = Checkpoint();
-      return absl::IsOutOfRange(status) ? absl::OkStatus() : status;
-    };
-    control_.set_subject({checkpoint, [this] { NoteProgress(); }});
-    RETURN_IF_ERROR(simulation_->Load(motion, saved_, timeline_));
-    if (!start_.has_plan()) RETURN_IF_ERROR(MakePlan(motion));
-  }
+  RETURN_IF_ERROR(Begin());
   while (start_.next_frame() <= start_.leg().first_frame() + start_.leg().frames()) {
     RETURN_IF_ERROR(control_.AwaitFrame(start_.next_frame()));
     RETURN_IF_ERROR(RecordFrame(start_.next_frame()));
@@ -74,8 +58,9 @@ absl::StatusOr<physics::Motion> Run::LoadBodies() {
   counted_bytes_ = framelog::SetBytes(count_, false);
   workshop_.link.counters().host_bytes += counted_bytes_;
   if (!start_.has_checkpoint() && !start_.leg().has_bodies()) {
-    ASSIGN_OR_RETURN(physics::Bodies bodies,
-                     physics::MakePlummer(count_, start_.spec().model().seed(), obey));
+    ASSIGN_OR_RETURN(
+        physics::Bodies bodies,
+        physics::MakePlummer(workshop_.device, count_, start_.spec().model().seed(), obey));
     identities_->mass = std::move(bodies.mass);
     return std::move(bodies.motion);
   }
@@ -86,78 +71,85 @@ absl::StatusOr<physics::Motion> Run::LoadBodies() {
   return motion;
 }
 
-absl::Status Run::Assemble(const physics::Motion& motion) {
+absl::Status Run::Begin() {
   const v1::Physics& asked = start_.spec().physics();
   const bool cpu = workshop_.device.info().is_cpu;
-  const physics::Tuning own_tuning = physics::DefaultTuning(cpu, PrecisionOf(asked), count_);
+  ASSIGN_OR_RETURN(const physics::Motion motion, LoadBodies());
+  const Law law = LawOf(asked, *identities_);
   if (start_.has_plan()) {
-    ASSIGN_OR_RETURN(choice_, ParseSolverChoice(start_.plan().solver()));
-    if (choice_.tuning.lanes != own_tuning.lanes) choice_.tuning = own_tuning;
+    ASSIGN_OR_RETURN(const SolverChoice stored, ParseSolverChoice(start_.plan().solver()));
+    choice_ = ForDevice(stored, asked, count_, cpu);
+    timeline_ = MakeTimeline();
   } else {
-    choice_ = {physics::MeasureScales({identities_->mass, motion}, asked.softening()), own_tuning};
+    choice_ =
+        ChooseSolver(asked, count_, law.most_softening > 0, cpu,
+                     physics::MeasureScales({identities_->mass, motion}, law.gravity.softening));
   }
   ASSIGN_OR_RETURN(state_, physics::State::Create(workshop_.device, throttle_, identities_->mass,
-                                                  choice_.scales, GravityOf(asked)));
+                                                  choice_.scales, law.gravity, law.softenings));
+  if (exchange_ != nullptr) exchange_->Introduce(identities_->mass, law);
+  // A hold must be answered even if the state is not finite. The checkpoint before then stands,
+  // and the job finds the fault again when it goes on.
+  const auto checkpoint = [this] {
+    absl::Status status = Checkpoint();
+    return absl::IsOutOfRange(status) ? absl::OkStatus() : status;
+  };
+  control_.set_subject({checkpoint, [this] { NoteProgress(); }});
+  RETURN_IF_ERROR(Assemble(motion));
+  return start_.has_plan() ? absl::OkStatus() : MakePlan(motion, law);
+}
 
-  const physics::Composition method = CompositionOf(asked);
+absl::Status Run::Assemble(const physics::Motion& motion) {
+  const v1::Physics& asked = start_.spec().physics();
+  team_ = nullptr;
+  simulation_.reset();
   std::unique_ptr<physics::Stepper> stepper;
-  if (count_ <= physics::kFewBodies) {
-    ASSIGN_OR_RETURN(stepper, physics::MakeFewBodyStepper(*state_, method));
+  if (count_ <= physics::kFewBodies && !choice_.tree && !HasIndividualSteps(asked)) {
+    ASSIGN_OR_RETURN(stepper, physics::MakeFewBodyStepper(*state_, CompositionOf(asked)));
   } else {
-    ASSIGN_OR_RETURN(std::unique_ptr<physics::DivisibleSolver> direct,
-                     physics::MakeDirectSolver(*state_, PrecisionOf(asked), choice_.tuning));
+    ASSIGN_OR_RETURN(std::unique_ptr<physics::DivisibleSolver> own,
+                     MakeSolver(choice_, asked, *state_));
     std::unique_ptr<physics::ForceSolver> solver;
     if (exchange_ == nullptr) {
-      solver = std::move(direct);
+      solver = std::move(own);
     } else {
-      exchange_->Introduce(identities_->mass, choice_.scales);
-      auto team = std::make_unique<TeamSolver>(start_, *state_, std::move(direct), *exchange_);
+      auto team =
+          std::make_unique<TeamSolver>(start_, choice_, *state_, std::move(own), *exchange_);
       team_ = team.get();
       solver = std::move(team);
     }
-    ASSIGN_OR_RETURN(stepper, physics::MakeSplitStepper(*state_, method, std::move(solver)));
+    ASSIGN_OR_RETURN(stepper, MakeStepper(asked, *state_, std::move(solver)));
   }
-  simulation_.emplace(*state_, method, std::move(stepper));
-  return absl::OkStatus();
+  return simulation_.emplace(*state_, std::move(stepper)).Load(motion, saved_, timeline_);
 }
 
-absl::Status Run::MakePlan(const physics::Motion& motion) {
-  const v1::Physics& asked = start_.spec().physics();
-  const physics::BodiesView bodies = {identities_->mass, motion};
-  const physics::Totals totals = simulation_->loaded_totals();
-  std::vector<physics::Field> field;
-  // A field that is not finite shows in the energy, so most jobs need not read it.
-  if (!asked.has_time_step() || start_.spec().task() == v1::TASK_FORCES ||
-      !std::isnormal(totals.potential_energy)) {
-    ASSIGN_OR_RETURN(field, simulation_->ReadField());
-    RETURN_IF_ERROR(physics::CheckInitialField(bodies, identities_->id, field));
+absl::Status Run::MakePlan(const physics::Motion& motion, const Law& law) {
+  for (int tries = 0; choice_.tree && std::isfinite(simulation_->loaded_totals().potential_energy);
+       ++tries) {
+    RETURN_IF_ERROR(MeasureError());
+    const std::optional<SolverChoice> next =
+        Refined(choice_, start_.spec().physics(), count_, *error_, tries);
+    if (!next) break;
+    choice_ = *next;
+    error_.reset();
+    RETURN_IF_ERROR(Assemble(motion));
   }
-  const std::optional<double> virial_ratio =
-      totals.potential_energy != 0 ? physics::VirialRatio(totals)
-                                   : physics::TestParticleVirialRatio(bodies, field, totals);
-
   protocol::JobUpdate news;
-  v1::Method& method = *news.mutable_plan()->mutable_method();
-  method.set_force_method(v1::FORCE_METHOD_DIRECT);
-  if (virial_ratio && std::isfinite(*virial_ratio)) method.set_virial_ratio(*virial_ratio);
-  if (start_.spec().task() == v1::TASK_SIMULATE) {
-    method.set_time_step_chosen(!asked.has_time_step());
-    method.set_time_step(asked.has_time_step()
-                             ? asked.time_step()
-                             : physics::ChooseTimeStep(bodies, field, GravityOf(asked),
-                                                       virial_ratio, asked.end_time()));
-    if (method.time_step_chosen() && asked.end_time() > kMaxChosenSteps * method.time_step()) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "these bodies need a step of ", method.time_step(), ", and over ", kMaxChosenSteps,
-          " of those to reach the end time; check the units and G, or set --softening or --dt"));
-    }
-  }
+  ASSIGN_OR_RETURN(*news.mutable_plan()->mutable_method(),
+                   MakeMethod(start_.spec(), *identities_, motion, law, choice_, *simulation_));
   news.mutable_plan()->set_solver(Serialize(choice_));
   control_.recorder().Note(news);
   *start_.mutable_plan() = news.plan();
   timeline_ = MakeTimeline();
   simulation_->SetTimeline(timeline_);
   NoteProgress();
+  return absl::OkStatus();
+}
+
+absl::Status Run::MeasureError() {
+  ASSIGN_OR_RETURN(const std::vector<physics::SampledField> sample,
+                   physics::SampleField(*state_, physics::SampleBodies(count_)));
+  error_ = physics::SummariseError(sample);
   return absl::OkStatus();
 }
 
@@ -168,11 +160,17 @@ physics::Timeline Run::MakeTimeline() const {
 }
 
 absl::Status Run::RecordFrame(int64_t index) {
-  const physics::Timeline::Moment moment =
-      timeline_.Divide(index - start_.leg().first_frame(), start_.leg().frames());
+  const int64_t part = index - start_.leg().first_frame();
+  const int64_t parts = start_.leg().frames();
+  const physics::Timeline::Moment moment = timeline_.Divide(part, parts);
+  const bool measured = part % (parts / kMostMeasurements + 1) == 0 || part == parts;
+  const auto inspect = [&] {
+    return choice_.tree && measured && !error_ ? MeasureError() : absl::OkStatus();
+  };
   Snapshot snapshot = control_.recorder().Spare();
   snapshot.identities = identities_;
-  ASSIGN_OR_RETURN(const physics::Totals totals, simulation_->Observe(moment, snapshot.motion));
+  ASSIGN_OR_RETURN(const physics::Totals totals,
+                   simulation_->Observe(moment, snapshot.motion, inspect));
   if (start_.spec().task() == v1::TASK_FORCES) {
     ASSIGN_OR_RETURN(snapshot.field, simulation_->ReadField());
   }
@@ -181,6 +179,9 @@ absl::Status Run::RecordFrame(int64_t index) {
   frame.set_body_count(count_);
   *frame.mutable_diagnostics() =
       ToDiagnostics(totals, moment.time, timeline_.earlier_steps() + moment.step);
+  if (const auto error = std::exchange(error_, std::nullopt)) {
+    *frame.mutable_diagnostics()->mutable_force_error() = ToMessage(*error);
+  }
   control_.recorder().Add(std::move(snapshot));
   return absl::OkStatus();
 }
@@ -215,7 +216,8 @@ absl::Status Run::Checkpoint() {
 void Run::NoteProgress() {
   const int64_t step = simulation_->cursor().step;
   const int64_t bytes = control_.recorder().bytes() + 8 * std::ssize(identities_->mass) +
-                        8 * std::ssize(identities_->id) + 4 * std::ssize(identities_->type);
+                        8 * std::ssize(identities_->id) + 4 * std::ssize(identities_->type) +
+                        8 * std::ssize(identities_->softening);
   Link::Counters& counters = workshop_.link.counters();
   counters.interactions +=
       throttle_.interactions() - std::exchange(counted_interactions_, throttle_.interactions());

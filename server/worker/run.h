@@ -35,8 +35,11 @@ class Run {
 
  private:
   absl::StatusOr<physics::Motion> LoadBodies();
+  absl::Status Begin();
+  // Makes the simulation of `choice_`, and loads the bodies into it.
   absl::Status Assemble(const physics::Motion& motion);
-  absl::Status MakePlan(const physics::Motion& motion);
+  absl::Status MakePlan(const physics::Motion& motion, const Law& law);
+  absl::Status MeasureError();
   physics::Timeline MakeTimeline() const;
   absl::Status RecordFrame(int64_t index);
 
@@ -57,6 +60,7 @@ class Run {
   std::unique_ptr<physics::State> state_;
   std::optional<physics::Simulation> simulation_;
   const TeamSolver* team_ = nullptr;
+  std::optional<physics::ForceError> error_;  // Measured for the next frame.
 
   physics::Cursor saved_;  // What the latest checkpoint, or else the leg's start, holds.
   // In the control's running seconds.

@@ -3,26 +3,33 @@
 #include <algorithm>
 #include <chrono>
 #include <limits>
+#include <random>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "server/physics/direct_solver.h"
-#include "server/physics/plummer.h"
 
 namespace orrery::worker {
 namespace {
 
 using physics::Vector;
-using physics::operator+;
-using physics::operator-;
-using physics::operator*;
 
 absl::Status Failed(const std::string& what) {
   return absl::InternalError(absl::StrCat("the device failed its self-test: ", what));
 }
 
+physics::Bodies Ball(int count) {
+  std::mt19937_64 random;
+  std::normal_distribution<double> normal;
+  physics::Bodies bodies = {std::vector(count, 1.0 / count),
+                            {std::vector<Vector>(count), std::vector<Vector>(count)}};
+  for (Vector& x : bodies.motion.position) x = {normal(random), normal(random), normal(random)};
+  return bodies;
+}
+
 // The error of a body's acceleration, as a share of the sum of its terms' sizes.
 double ForceError(const physics::Bodies& bodies, size_t i, const Vector& computed) {
+  using namespace physics;  // For its operators.
   Vector sum = {};
   double sizes = 0;
   for (size_t j = 0; j < bodies.mass.size(); ++j) {
@@ -73,7 +80,7 @@ absl::StatusOr<double> TestForces(opencl::Device& device, physics::Precision pre
   const int count = info.is_cpu ? (info.compute_units > 4 ? 16384 : 8192)
                                 : std::clamp(512 * info.compute_units, 1024, 65536);
   const auto go_on = [] { return absl::OkStatus(); };
-  ASSIGN_OR_RETURN(const physics::Bodies bodies, physics::MakePlummer(count, 0, go_on));
+  const physics::Bodies bodies = Ball(count);
   physics::Throttle throttle(device.queues(), info.is_cpu ? 1e10 : 1e12, go_on);
   ASSIGN_OR_RETURN(const std::unique_ptr<physics::State> state,
                    physics::State::Create(device, throttle, bodies.mass,

@@ -28,8 +28,7 @@ Shares Shares::Fixed(absl::Span<const double> weights) {
   return shares;
 }
 
-Shares Shares::Adaptive(absl::Span<const double> speeds, double count) {
-  const double interactions = count * count;
+Shares Shares::Adaptive(absl::Span<const double> speeds, double count, double interactions) {
   Shares shares;
   const double all = std::accumulate(speeds.begin(), speeds.end(), 0.0);
   for (const double speed : speeds) {

@@ -14,8 +14,9 @@ class Shares {
  public:
   // In proportion to `weights`, for good.
   static Shares Fixed(absl::Span<const double> weights);
-  // In proportion to the speeds, in interactions a second, for a system of `count` bodies.
-  static Shares Adaptive(absl::Span<const double> speeds, double count);
+  // In proportion to the speeds, in interactions a second, for a system of `count` bodies whose
+  // evaluation is worth so many `interactions`.
+  static Shares Adaptive(absl::Span<const double> speeds, double count, double interactions);
 
   const std::vector<double>& values() const { return values_; }
 

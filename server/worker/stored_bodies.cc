@@ -46,13 +46,17 @@ absl::Status ReadBodies(framelog::Reader reader, int64_t count, const BetweenChu
     AppendArray(chunk.mass(), identities.mass);
     AppendArray(chunk.id(), identities.id);
     AppendArray(chunk.type(), identities.type);
+    AppendArray(chunk.softening(), identities.softening);
+    motion.step_level.insert(motion.step_level.end(), chunk.step_level().begin(),
+                             chunk.step_level().end());
     AppendVectors(chunk.position(), motion.position);
     AppendVectors(chunk.velocity(), motion.velocity);
   }
   const auto whole = [&](const auto& values) { return std::ssize(values) == count; };
+  const auto all_or_none = [&](const auto& values) { return values.empty() || whole(values); };
   if (whole(identities.mass) && whole(motion.position) && whole(motion.velocity) &&
-      (identities.id.empty() || whole(identities.id)) &&
-      (identities.type.empty() || whole(identities.type))) {
+      all_or_none(identities.id) && all_or_none(identities.type) &&
+      all_or_none(identities.softening) && all_or_none(motion.step_level)) {
     return absl::OkStatus();
   }
   return absl::DataLossError(absl::StrCat("the stored arrays do not hold ", count, " bodies each"));
@@ -76,6 +80,10 @@ absl::StatusOr<framelog::Extent> WriteBodies(const Identities& identities,
     SetVectors(part(motion.velocity), *chunk.mutable_velocity());
     if (!identities.id.empty()) SetArray(part(identities.id), 1, *chunk.mutable_id());
     if (!identities.type.empty()) SetArray(part(identities.type), 1, *chunk.mutable_type());
+    if (!identities.softening.empty()) {
+      SetArray(part(identities.softening), 1, *chunk.mutable_softening());
+    }
+    if (!motion.step_level.empty()) chunk.set_step_level(part(motion.step_level).data(), count);
     if (!field.empty()) SetField(part(field), chunk);
     RETURN_IF_ERROR(writer.Append(chunk));
   }

@@ -13,11 +13,12 @@
 
 namespace orrery::worker {
 
-// What does not change as bodies move. Ids and types are empty unless they were given.
+// What does not change as bodies move. All but the masses are empty unless they were given.
 struct Identities {
   std::vector<double> mass;
   std::vector<int64_t> id;
   std::vector<int32_t> type;
+  std::vector<double> softening;
 };
 
 // Called before each chunk; its error ends the work.

@@ -5,23 +5,31 @@
 namespace orrery::worker {
 namespace {
 
-Shares FirstShares(const protocol::Start& start) {
+Shares FirstShares(const protocol::Start& start, double work) {
   const auto& fixed = start.spec().scheduling().device_shares();
   const auto& speeds = start.team().speeds();
   const auto count = static_cast<double>(start.body_count());
-  return fixed.size() == speeds.size() ? Shares::Fixed(fixed) : Shares::Adaptive(speeds, count);
+  return fixed.size() == speeds.size() ? Shares::Fixed(fixed)
+                                       : Shares::Adaptive(speeds, count, work);
 }
 
 }  // namespace
 
-TeamSolver::TeamSolver(const protocol::Start& start, physics::State& state,
-                       std::unique_ptr<physics::DivisibleSolver> solver, Exchange& exchange)
-    : state_(state), solver_(std::move(solver)), exchange_(exchange), shares_(FirstShares(start)) {
+TeamSolver::TeamSolver(const protocol::Start& start, const SolverChoice& choice,
+                       physics::State& state, std::unique_ptr<physics::DivisibleSolver> solver,
+                       Exchange& exchange)
+    : choice_(choice),
+      state_(state),
+      solver_(std::move(solver)),
+      exchange_(exchange),
+      shares_(FirstShares(start, EvaluationWork(choice, state.count))) {
   Cut({});
 }
 
 absl::Status TeamSolver::Evaluate(const physics::Evaluation& evaluation) {
-  const std::vector<Exchange::Task> tasks = Cut(evaluation);
+  // Only the leader knows the step levels, so a team serves all the bodies or the leader the few.
+  if (evaluation.few_active) return solver_->Evaluate(evaluation);
+  const std::vector<Exchange::Task> tasks = Cut({evaluation.time, evaluation.with_potential});
   if (round_.shares[0] == 1) {
     shares_.PassAlone();
     return solver_->Evaluate(evaluation);
@@ -39,7 +47,7 @@ std::vector<Exchange::Task> TeamSolver::Cut(const physics::Evaluation& evaluatio
   for (const double share : shares_.values()) {
     wanted += share;
     const double end = wanted > 1 - 1e-12 ? 1 : solver_->Snap(wanted);
-    tasks.push_back({evaluation, begin, end});
+    tasks.push_back({choice_, evaluation, begin, end});
     round_.shares.push_back(end - begin);
     begin = end;
   }
@@ -83,7 +91,7 @@ absl::Status TeamSolver::Share(const std::vector<Exchange::Task>& tasks) {
     if (round_.shares[rank] == 0) continue;
     ASSIGN_OR_RETURN(const auto completed, exchange_.AwaitCompletion(rank, idle));
     round_.seconds[rank] = seconds(completed);
-    RETURN_IF_ERROR(solver_->AddSums(tasks[rank].begin, exchange_.sums(rank)));
+    RETURN_IF_ERROR(solver_->AddSums(tasks[rank].begin, tasks[rank].end, exchange_.sums(rank)));
   }
   round_.total_seconds = seconds(Exchange::Clock::now());
   return absl::OkStatus();

@@ -16,10 +16,11 @@ namespace orrery::worker {
 // own.
 class TeamSolver : public physics::ForceSolver {
  public:
-  TeamSolver(const protocol::Start& start, physics::State& state,
+  TeamSolver(const protocol::Start& start, const SolverChoice& choice, physics::State& state,
              std::unique_ptr<physics::DivisibleSolver> solver, Exchange& exchange);
 
   absl::Status Evaluate(const physics::Evaluation& evaluation) override;
+  bool keeps_momentum() const override { return solver_->keeps_momentum(); }
 
   // By rank, as the work was last cut.
   const std::vector<double>& shares() const { return round_.shares; }
@@ -29,6 +30,7 @@ class TeamSolver : public physics::ForceSolver {
   std::vector<Exchange::Task> Cut(const physics::Evaluation& evaluation);
   absl::Status Share(const std::vector<Exchange::Task>& tasks);
 
+  const SolverChoice choice_;
   physics::State& state_;
   const std::unique_ptr<physics::DivisibleSolver> solver_;
   Exchange& exchange_;

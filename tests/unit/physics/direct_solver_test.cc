@@ -1,6 +1,5 @@
 // Both sweep kernels, whatever the device is: on a CPU the GPU's kernel runs in its portable form.
 #include <algorithm>
-#include <cstring>
 
 #include "tests/unit/physics/rig.h"
 
@@ -166,12 +165,10 @@ TEST_P(DirectSolverTest, SharedWorkGivesTheBitsOfOneDevice) {
     const double cut = leader->Snap(place);
     ASSERT_OK(leader->Accumulate(evaluation, 0, cut));
     ASSERT_OK(follower->Accumulate(evaluation, cut, 1));
-    ASSERT_OK(follower->TakeSums(cut, sums));
-    ASSERT_OK(leader->AddSums(cut, sums));
+    ASSERT_OK(follower->TakeSums(cut, 1, sums));
+    ASSERT_OK(leader->AddSums(cut, 1, sums));
     ASSERT_OK(leader->Finish(evaluation));
-    EXPECT_EQ(
-        std::memcmp(leading.ReadField().data(), Evaluate(bodies).data(), kCount * sizeof(Field)),
-        0);
+    EXPECT_TRUE(leading.ReadField() == Evaluate(bodies));
   }
   EXPECT_DOUBLE_EQ(leading.throttle.interactions() + following.throttle.interactions(),
                    4.0 * kCount * kCount);

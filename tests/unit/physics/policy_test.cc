@@ -67,7 +67,7 @@ void Play(Shares& shares, int rounds, const std::vector<double>& speeds, double 
 }
 
 TEST(Shares, FollowTheTrueSpeedsAsTheyChange) {
-  Shares shares = Shares::Adaptive({1e9, 1e9, 1e9}, 3e4);
+  Shares shares = Shares::Adaptive({1e9, 1e9, 1e9}, 3e4, 9e8);
   Play(shares, 30, {6, 3, 1}, 1e-3);
   EXPECT_THAT(shares.values(),
               ElementsAre(DoubleNear(0.6, 0.01), DoubleNear(0.3, 0.01), DoubleNear(0.1, 0.01)));
@@ -77,12 +77,12 @@ TEST(Shares, FollowTheTrueSpeedsAsTheyChange) {
 }
 
 TEST(Shares, LeaveOutADeviceThatCannotPayForTheExchange) {
-  EXPECT_THAT(Shares::Adaptive({3e12, 1e11}, 16384).values(), ElementsAre(1, 0));
-  EXPECT_GT(Shares::Adaptive({3e12, 1e11}, 1e6).values()[1], 0.03);
+  EXPECT_THAT(Shares::Adaptive({3e12, 1e11}, 16384, 0x1p28).values(), ElementsAre(1, 0));
+  EXPECT_GT(Shares::Adaptive({3e12, 1e11}, 1e6, 1e12).values()[1], 0.03);
 }
 
 TEST(Shares, BenchADeviceThatSlowsTheJobAndTryItAgain) {
-  Shares shares = Shares::Adaptive({1e9, 1e8}, 3e4);
+  Shares shares = Shares::Adaptive({1e9, 1e8}, 3e4, 9e8);
   Play(shares, 30, {10, 1}, 0.05);
   EXPECT_THAT(shares.values(), ElementsAre(1, 0));
   Play(shares, 300, {10, 1}, 1e-3);

@@ -6,9 +6,9 @@ namespace {
 
 Simulation Simulate(Rig& rig, const Composition& method, Precision precision = Precision::kMixed) {
   State& state = *rig.state;
-  if (state.count <= kFewBodies) return {state, method, Must(MakeFewBodyStepper(state, method))};
+  if (state.count <= kFewBodies) return {state, Must(MakeFewBodyStepper(state, method))};
   const Tuning tuning = DefaultTuning(TheDevice().info().is_cpu, precision, state.count);
-  return {state, method,
+  return {state,
           Must(MakeSplitStepper(state, method, Must(MakeDirectSolver(state, precision, tuning))))};
 }
 
@@ -83,6 +83,7 @@ TEST(Simulation, StaysWithinItsFootprintAndReusesItsBuffers) {
       load();
       v1::JobSpec spec;
       spec.mutable_physics()->set_precision(precision);
+      spec.mutable_physics()->set_force_method(v1::FORCE_METHOD_DIRECT);
       const opencl::BufferPool::Statistics first = pool.statistics();
       EXPECT_LE(first.bytes, protocol::DeviceFootprint(spec, count).device_bytes);
       EXPECT_LE(first.bytes, 160 * count + 65536);

@@ -1,0 +1,287 @@
+#include "server/physics/tree/tree_solver.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "absl/strings/str_cat.h"
+
+namespace orrery::physics {
+std::map<std::string, int> g_defs;                                                   // TEMP
+int Def(const std::string& k, int d) { return g_defs.contains(k) ? g_defs[k] : d; }  // TEMP
+std::array<double, 8> g_stats;                                                       // TEMP
+namespace {
+
+using opencl::Grid;
+
+// Passes start at the lowest level with no more nodes than this.
+constexpr int kMaxTopNodes = 1024;
+// A part of this many bodies keeps a large GPU busy, so more would only cost memory.
+constexpr int64_t kMaxPartBodies = 1 << 24;
+constexpr int64_t kEntriesABody = 14;
+constexpr int64_t kLeastEntries = 1 << 20;
+constexpr int64_t kMostEntries = 1 << 30;
+// An entry of a list takes about as long as this many direct interactions.
+constexpr double kEntryWork = 250;
+// See near.cl.
+constexpr double kSubtotalTolerance = 1e-4;
+
+int64_t RoundUp(int64_t count) { return (count + kMarkTile - 1) / kMarkTile * kMarkTile; }
+
+// Where the bodies or the nodes take more memory, the lists give way.
+int64_t PartRoom(const State& state, const TreeTuning& tuning) {
+  const int parts = tuning.precision == Precision::kDouble    ? 8
+                    : tuning.order > 6 || state.own_softening ? 2
+                                                              : 1;
+  return RoundUp(std::min<int64_t>(kMaxPartBodies, (state.count - 1) / parts + 1));
+}
+
+// The sorted bodies are served in parts, each by one pass down the tree. A part is as large as the
+// lists' room and the throttle's budget allow; how they are cut changes no bit.
+class TreeSolver : public DivisibleSolver {
+ public:
+  TreeSolver(State& state, const TreeTuning& tuning, std::unique_ptr<Tree> tree)
+      : state_(state),
+        queues_(state.device.queues()),
+        tuning_(tuning),
+        tree_(std::move(tree)),
+        warps_(tuning.lanes && queues_.info().nvidia_ptx ? Def("WARPS", 4) : 1),
+        part_room_(PartRoom(state, tuning)),
+        entries_a_body_(TreeWork(tuning, kMaxPartBodies) / kMaxPartBodies / kEntryWork / 2) {}
+
+  absl::Status Prepare() {
+    opencl::ProgramCache& programs = state_.device.programs();
+    opencl::ProgramKey walk = tree_->Program("tree/walk.cl");
+    walk.defines.insert_or_assign("WIDTH", 1);
+    walk.defines.insert({"ORDER", tuning_.order});
+    walk.defines["WARPS"] = warps_;
+    walk.register_limit = Def("WREG", 0);
+    ASSIGN_OR_RETURN(walk_, programs.MakeKernel(walk, "walk"));
+    opencl::ProgramKey far = tree_->ExpansionProgram("tree/far.cl");
+    far.defines["WARPS"] = warps_;
+    far.defines["T_PREFETCH"] = Def("PF", 0);
+    far.register_limit = Def("FREG", 0);
+    ASSIGN_OR_RETURN(far_, programs.MakeKernel(far, "far"));
+    for (const bool with_potential : {false, true}) {
+      opencl::ProgramKey near = tree_->Program("tree/near.cl");
+      near.defines.insert(
+          {{"POTENTIAL", with_potential},
+           {"WARPS", warps_},
+           {"SUBTOTALS", tuning_.tolerance < kSubtotalTolerance},
+           {"TARGETS", tuning_.lanes ? Def("TARGETS", 4) : kLeafBodies / near.defines["WIDTH"]}});
+      near.register_limit = Def("NREG", 0);
+      ASSIGN_OR_RETURN(near_[with_potential], programs.MakeKernel(near, "near"));
+    }
+    const opencl::ProgramKey describe = tree_->DescribeProgram();
+    ASSIGN_OR_RETURN(inherit_locals_, programs.MakeKernel(describe, "inherit_locals"));
+    ASSIGN_OR_RETURN(move_field_, programs.MakeKernel(describe, "move_field"));
+
+    opencl::BufferPool& pool = state_.device.pool();
+    ASSIGN_OR_RETURN(pulls_, pool.Acquire(part_room_ * 4 * tree_->sizes().real));
+    ASSIGN_OR_RETURN(used_, pool.Acquire(sizeof(cl_uint4)));
+    return MakeRoom(std::max(kLeastEntries, kEntriesABody * part_room_));
+  }
+
+  bool keeps_momentum() const override { return false; }
+
+  absl::Status Accumulate(const Evaluation& evaluation, double begin, double end) override {
+    ASSIGN_OR_RETURN(outcome_, tree_->Build(evaluation.least_level > 0));
+    if (outcome_ != Tree::Outcome::kBuilt) return absl::OkStatus();
+    const int start = Cut(begin);
+    const int last = Cut(end);
+    for (int first = start; first < last;) {
+      const int size = PartSize(last - first);
+      ASSIGN_OR_RETURN(const int64_t used, Pass(evaluation, first, first + size));
+      const double density = static_cast<double>(used) / size;
+      if (used > capacity_) {
+        entries_a_body_ = 1.25 * density;
+        if (size <= kMarkTile) RETURN_IF_ERROR(MakeRoom(2 * used));
+      } else {
+        const double memory = evaluation.least_level > 0 ? 1 : 0.9;
+        entries_a_body_ = std::max(density, memory * entries_a_body_);
+        first += size;
+        state_.evaluated = static_cast<double>(first - start) / (last - start);
+      }
+      RETURN_IF_ERROR(state_.throttle.Launched(kEntryWork * std::min(used, capacity_)));
+    }
+    return absl::OkStatus();
+  }
+
+  double Snap(double place) const override {
+    return Cut(place) / static_cast<double>(state_.count);
+  }
+
+  int FirstBody(double /*begin*/) const override { return 0; }
+
+  absl::Status TakeSums(double begin, double end, std::span<std::byte> sums) override {
+    return InRuns(begin, end, [&](int first, int count, size_t at) {
+      RETURN_IF_ERROR(MoveField(first, count, false));
+      return state_.device.transfer().Download(entries_, sums.subspan(at, count * sizeof(Field)));
+    });
+  }
+
+  absl::Status AddSums(double begin, double end, std::span<const std::byte> sums) override {
+    return InRuns(begin, end, [&](int first, int count, size_t at) {
+      RETURN_IF_ERROR(
+          state_.device.transfer().Upload(sums.subspan(at, count * sizeof(Field)), entries_));
+      return MoveField(first, count, true);
+    });
+  }
+
+  absl::Status Finish(const Evaluation& /*evaluation*/) override {
+    if (outcome_ != Tree::Outcome::kTooWide) return absl::OkStatus();
+    return absl::OutOfRangeError(
+        "some body lies over 1e17 times as far out as most do, which is more than the tree can "
+        "hold; remove it, or use --force direct. If it was thrown there, set a smaller --dt");
+  }
+
+ private:
+  int Cut(double place) const {
+    if (place >= 1) return state_.count;
+    return std::min<int64_t>(state_.count,
+                             std::llround(place * state_.count / kMarkTile) * kMarkTile);
+  }
+
+  // Of the next of equal parts.
+  int PartSize(int rest) const {
+    const double entries = std::min(0.97 * capacity_, state_.throttle.budget() / kEntryWork);
+    const double most = std::clamp<double>(entries / entries_a_body_, kMarkTile, part_room_);
+    return std::min<int64_t>(rest, RoundUp(std::ceil(rest / std::ceil(rest / most))));
+  }
+
+  absl::Status MakeRoom(int64_t entries) {
+    const int64_t most = std::min<int64_t>(kMostEntries, queues_.info().max_buffer_bytes / 8);
+    if (capacity_ >= most) {
+      return absl::ResourceExhaustedError(
+          "the tree's lists do not fit in the device's memory; ask for a larger --accuracy, or use "
+          "--force direct");
+    }
+    capacity_ = std::min(entries, most);
+    entries_ = {};
+    ASSIGN_OR_RETURN(entries_, state_.device.pool().Acquire(capacity_ * sizeof(cl_int)));
+    return absl::OkStatus();
+  }
+
+  // Returns how many entries the lists asked for. If those did not fit, the field is wrong.
+  absl::StatusOr<int64_t> Pass(const Evaluation& evaluation, int begin, int end) {
+    const std::vector<NodeRange>& levels = tree_->levels();
+    int top = 0;
+    while (top + 1 < std::ssize(levels) && levels[top].count > kMaxTopNodes) ++top;
+    const Scope scope = {begin,
+                         end,
+                         evaluation.least_level,
+                         levels[0].count,
+                         levels[top].first,
+                         levels[top].count,
+                         tree_->root()};
+    ASSIGN_OR_RETURN(const std::vector<NodeRange> ranges, tree_->NodesOver(begin, end));
+    // The first arguments are PASS_PARAMETERS.
+    const auto launch = [&](cl::Kernel& kernel, NodeRange nodes, const auto&... rest) {
+      return queues_.Launch(
+          kernel, {(nodes.count + warps_ - 1) / warps_, tuning_.lanes ? 32 * warps_ : 1},
+          nodes.first, nodes.count, scope, tree_->units(), tree_->points(), tree_->receivers(),
+          tree_->sources(), tree_->lists(), *entries_, rest...);
+    };
+    const auto tolerance = static_cast<float>(tuning_.tolerance);
+
+    RETURN_IF_ERROR(queues_.Clear(*used_, 0, sizeof(cl_uint4)));
+    opencl::Transfer::Reading reading;
+    for (int level = top; level >= 0; --level) {
+      const NodeRange nodes = ranges[level];
+      RETURN_IF_ERROR(
+          launch(walk_, nodes, tree_->locals(), tolerance, cl_ulong(capacity_), *used_));
+      tree_->EndPhase("walk");
+      if (level == 0) {
+        // The count travels while the leaves' sums run.
+        ASSIGN_OR_RETURN(reading,
+                         state_.device.transfer().BeginDownload({{used_, sizeof(int64_t)}}));
+      }
+      RETURN_IF_ERROR(launch(far_, nodes, tree_->multipoles(), tree_->locals(), *pulls_));
+      if (level > 0 && level < top) {
+        RETURN_IF_ERROR(queues_.Launch(inherit_locals_, Grid::Over(nodes.count), nodes.first,
+                                       nodes.count, scope, tree_->receivers(), tree_->locals()));
+      }
+      tree_->EndPhase("far");
+    }
+    RETURN_IF_ERROR(launch(near_[evaluation.with_potential], ranges[0], *pulls_, tree_->order(),
+                           tolerance, *state_.field));
+    RETURN_IF_ERROR(queues_.Mark().status());
+    tree_->EndPhase("near");
+    int64_t used = 0;
+    RETURN_IF_ERROR(state_.device.transfer().EndDownload(reading, {&used}));
+    // TEMP_BEGIN
+    if (std::getenv("T_STATS") && used <= capacity_) {
+      if (begin == 0) g_stats = {};
+      const auto get = [&](const cl::Buffer& b, size_t n) {
+        std::vector<int> v(n);
+        queues_.compute().enqueueReadBuffer(b, true, 0, n * 4, v.data());
+        return v;
+      };
+      auto L = get(tree_->lists(), tree_->root() * 5),
+           R = get(tree_->receivers(), tree_->root() * 18), E = get(*entries_, used + 1);
+      for (int level = 0; level <= top; ++level)
+        for (int n = levels[level].first; n < levels[level].first + levels[level].count; ++n) {
+          const int fb = R[n * 18 + 13], nb = R[n * 18 + 14];
+          if (fb < begin || fb >= end) continue;
+          const int* l = &L[n * 5];
+          const double per = 1.0 / state_.count;
+          g_stats[0] += l[1] * per;
+          g_stats[1] += (l[1] + 31) / 32 * 32 * per;
+          if (level) continue;
+          double src = nb;
+          for (int k = 0; k < l[2]; ++k) src += R[E[l[0] + l[1] + k] * 18 + 14];
+          g_stats[2] += src * nb * per;
+          g_stats[3] += src * 4 * 32 / (32 / ((nb + 3) / 4)) * per;
+          g_stats[4] += l[3] * 32 * per;
+          g_stats[5] += per;
+          g_stats[6] += src * per;
+          g_stats[7] = std::max<double>(g_stats[7], l[1] + l[2] + l[3]);
+        }
+    }
+    // TEMP_END
+    return used;
+  }
+
+  // Cuts the sorted bodies into runs whose fields fit in the lists' buffer.
+  template <typename Visit>
+  absl::Status InRuns(double begin, double end, Visit visit) {
+    if (outcome_ != Tree::Outcome::kBuilt) return absl::OkStatus();
+    const int64_t most = capacity_ * sizeof(cl_int) / sizeof(Field);
+    for (int64_t first = Cut(begin); first < Cut(end); first += most) {
+      RETURN_IF_ERROR(
+          visit(first, std::min(most, Cut(end) - first), (first - Cut(begin)) * sizeof(Field)));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status MoveField(int first, int count, bool to_field) {
+    return queues_.Launch(move_field_, Grid::Over(count), tree_->order(), first, count,
+                          int{to_field}, *state_.field, *entries_);
+  }
+
+  State& state_;
+  opencl::Queues& queues_;
+  const TreeTuning tuning_;
+  const std::unique_ptr<Tree> tree_;
+  const int warps_;          // A work-group.
+  const int64_t part_room_;  // In bodies.
+  double entries_a_body_;    // As lately seen.
+  int64_t capacity_ = 0;     // In entries.
+  Tree::Outcome outcome_ = Tree::Outcome::kBuilt;
+  cl::Kernel walk_, far_, inherit_locals_, move_field_;
+  std::array<cl::Kernel, 2> near_;  // Without and with the potential.
+  opencl::Buffer entries_, used_, pulls_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<DivisibleSolver>> MakeTreeSolver(State& state,
+                                                                const TreeTuning& tuning,
+                                                                PhaseHook hook) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Tree> tree, Tree::Create(state, tuning, std::move(hook)));
+  auto solver = std::make_unique<TreeSolver>(state, tuning, std::move(tree));
+  RETURN_IF_ERROR(solver->Prepare());
+  return solver;
+}
+
+}  // namespace orrery::physics

@@ -1,0 +1,39 @@
+// What the server and its workers both know of the choice of a solver.
+#ifndef ORRERY_SERVER_PROTOCOL_SOLVER_RULES_H_
+#define ORRERY_SERVER_PROTOCOL_SOLVER_RULES_H_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "orrery/v1/job.pb.h"
+
+namespace orrery::protocol {
+
+inline constexpr double kCoarsestAccuracy = 0.1;
+inline constexpr double kFinestMixedAccuracy = 1e-5;
+inline constexpr double kFinestAccuracy = 1e-10;
+
+inline double AccuracyOf(const v1::Physics& physics) {
+  return physics.has_accuracy() ? physics.accuracy() : 2e-3;
+}
+
+// Whether the tree may be chosen, as far as can be told without the bodies or the device.
+inline bool MayUseTree(const v1::Physics& physics, int64_t body_count) {
+  if (physics.force_method() == v1::FORCE_METHOD_TREE) return true;
+  if (physics.force_method() == v1::FORCE_METHOD_DIRECT) return false;
+  if (physics.has_accuracy()) return body_count > 4096 && physics.accuracy() >= kFinestAccuracy;
+  return body_count > 65536 && physics.precision() != v1::PRECISION_DOUBLE;
+}
+
+// A generous guess of an evaluation's length, in direct interactions.
+inline double LikelyWork(const v1::Physics& physics, int64_t body_count) {
+  const bool tree = MayUseTree(physics, body_count) &&
+                    (physics.force_method() == v1::FORCE_METHOD_TREE || physics.has_accuracy() ||
+                     physics.softening() > 0 || !physics.type_softenings().empty());
+  const auto count = static_cast<double>(body_count);
+  return count * (tree ? std::min(count, 1e5) : count);
+}
+
+}  // namespace orrery::protocol
+
+#endif  // ORRERY_SERVER_PROTOCOL_SOLVER_RULES_H_

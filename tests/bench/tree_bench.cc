@@ -1,0 +1,230 @@
+// Times whole tree evaluations on the first device, and holds them to a direct sum. Each line of
+// the input is a case, such as "system=cube n=8388608 accuracy=2e-3", and gets a line of JSON.
+//
+// Other keys: softening, spline=1, double=1, samples, repeats, order and tolerance (which override
+// the tuning), and peer: `PEER BODIES SOFTENING ACCELERATIONS` reads rows of x, y, z and mass in
+// float64, writes float32 accelerations, and prints its seconds.
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <map>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "server/physics/force_error.h"
+#include "server/physics/tree/tree_solver.h"
+#include "tests/systems.h"
+
+namespace orrery::physics {
+extern std::map<std::string, int> g_defs;  // TEMP
+extern std::array<double, 8> g_stats;      // TEMP
+namespace {
+
+using Figures = std::map<std::string, double>;
+
+struct Case {
+  std::map<std::string, std::string> text;
+
+  double Number(const std::string& key, double otherwise) {
+    double number = 0;
+    return absl::SimpleAtod(text[key], &number) ? number : otherwise;
+  }
+};
+
+double Milliseconds() {
+  return std::chrono::duration<double, std::milli>(
+             std::chrono::steady_clock::now().time_since_epoch())
+      .count();
+}
+
+void NoteError(const std::string& prefix, std::span<const SampledField> fields, Figures& figures) {
+  const ForceError error = SummariseError(fields);
+  figures[prefix + "median"] = error.median;
+  figures[prefix + "p99"] = error.percentile_99;
+  figures[prefix + "worst"] = error.worst;
+  double misses = 0;
+  double forces = 0;
+  for (const auto& [exact, computed] : fields) {
+    misses += std::pow(Length(computed.acceleration - exact.acceleration), 2);
+    forces += std::pow(Length(exact.acceleration), 2);
+  }
+  figures[prefix + "l2"] = std::sqrt(misses / forces);
+}
+
+absl::Status RunPeer(Case& asked, const Bodies& bodies, const std::vector<int>& sample,
+                     std::vector<SampledField> fields, Figures& figures) {
+  const std::string in = std::filesystem::temp_directory_path() / "tree_bench_bodies";
+  const std::string out = std::filesystem::temp_directory_path() / "tree_bench_accelerations";
+  std::ofstream rows(in, std::ios::binary);
+  for (size_t i = 0; i < bodies.mass.size(); ++i) {
+    const Field row = {bodies.motion.position[i], bodies.mass[i]};
+    rows.write(reinterpret_cast<const char*>(&row), sizeof row);
+  }
+  rows.close();
+  const std::string command =
+      absl::StrCat(asked.text["peer"], " ", in, " ", asked.Number("softening", 0), " ", out);
+  FILE* pipe = popen(command.c_str(), "r");
+  double seconds = 0;
+  const bool timed = pipe != nullptr && fscanf(pipe, "%lf", &seconds) == 1;
+  const bool ended = pipe != nullptr && pclose(pipe) == 0;
+  std::ifstream accelerations(out, std::ios::binary);
+  for (size_t k = 0; k < sample.size(); ++k) {
+    std::array<float, 3> a = {};
+    accelerations.seekg(sample[k] * sizeof a).read(reinterpret_cast<char*>(a.data()), sizeof a);
+    fields[k].computed.acceleration = {a[0], a[1], a[2]};
+  }
+  std::filesystem::remove(in);
+  std::filesystem::remove(out);
+  if (!timed || !ended || !accelerations) return absl::UnknownError(command + " failed");
+  figures["peer_ms"] = 1e3 * seconds;
+  NoteError("peer_", fields, figures);
+  return absl::OkStatus();
+}
+
+// Keeps the last case's bodies on the device, for the next one may use them too.
+class Bench {
+ public:
+  explicit Bench(opencl::Device& device)
+      : device_(device), throttle_(device.queues(), device.info().is_cpu ? 1e10 : 3e12, [] {
+          return absl::OkStatus();
+        }) {}
+
+  absl::Status Run(Case& asked, Figures& figures) {
+    RETURN_IF_ERROR(Load(asked));
+    g_defs.clear();
+    for (auto& [k, v] : asked.text)
+      if (isupper(k[0])) g_defs[k] = std::stoi(v);  // TEMP
+    const Precision precision =
+        asked.Number("double", 0) != 0 ? Precision::kDouble : Precision::kMixed;
+    TreeTuning tuning =
+        DefaultTreeTuning(device_.info().is_cpu, precision, asked.Number("accuracy", 2e-3));
+    tuning.lanes = asked.Number("lanes", tuning.lanes) != 0;
+    figures["order"] = tuning.order = asked.Number("order", tuning.order);
+    figures["tolerance"] = tuning.tolerance = asked.Number("tolerance", tuning.tolerance);
+    std::optional<double> phase_start;
+    const auto end_phase = [&](const char* phase) {
+      if (!phase_start) return;
+      device_.queues().Finish().IgnoreError();
+      figures[absl::StrCat(phase, "_ms")] += Milliseconds() - *phase_start;
+      phase_start = Milliseconds();
+    };
+    device_.pool().Trim();
+    ASSIGN_OR_RETURN(const auto solver, MakeTreeSolver(*state_, tuning, end_phase));
+    const auto time = [&]() -> absl::StatusOr<double> {
+      const double start = Milliseconds();
+      RETURN_IF_ERROR(solver->Evaluate({}));
+      RETURN_IF_ERROR(device_.queues().Finish());
+      return Milliseconds() - start;
+    };
+
+    RETURN_IF_ERROR(time().status());
+    std::vector<double> times(asked.Number("repeats", 5));
+    for (double& each : times) {
+      ASSIGN_OR_RETURN(each, time());
+    }
+    std::ranges::sort(times);
+    if (!times.empty()) figures["ms"] = times[times.size() / 2];
+    phase_start = Milliseconds();
+    RETURN_IF_ERROR(time().status());
+    figures["x_m2l"] = g_stats[0];
+    figures["x_m2lpad"] = g_stats[1];
+    figures["x_pair"] = g_stats[2];
+    figures["x_pairpad"] = g_stats[3];
+    figures["x_cell"] = g_stats[4];
+    figures["x_leaf"] = 1 / g_stats[5];
+    figures["x_src"] = g_stats[6];
+    figures["x_max"] = g_stats[7];  // TEMP
+    figures["bytes_a_body"] =
+        static_cast<double>(device_.pool().statistics().bytes) / state_->count;
+
+    const std::vector<int> sample = SampleBodies(state_->count, asked.Number("samples", 4096));
+    // TEMP_BEGIN
+    const std::string cached = absl::StrCat("/tmp/exact ", name_, " ", asked.text["softening"], " ",
+                                            asked.text["spline"], " ", sample.size());
+    if (std::getenv("T_CACHE") && std::filesystem::exists(cached)) {
+      std::vector<SampledField> f(sample.size());
+      std::ifstream(cached).read((char*)f.data(), f.size() * sizeof f[0]);
+      std::vector<Field> all(state_->count);
+      RETURN_IF_ERROR(device_.transfer().Download(state_->field, opencl::WritableBytes(all)));
+      for (size_t k = 0; k < f.size(); ++k) f[k].computed = all[sample[k]];
+      NoteError("", f, figures);
+      if (std::getenv("T_DUMP")) {
+        std::ofstream o("/tmp/dump");
+        for (size_t k = 0; k < f.size(); ++k) {
+          o.write((char*)&f[k], 64);
+          o.write((char*)&bodies_.motion.position[sample[k]], 24);
+        }
+      }
+      return absl::OkStatus();
+    }
+    // TEMP_END
+    ASSIGN_OR_RETURN(const std::vector<SampledField> fields, SampleField(*state_, sample));
+    if (std::getenv("T_CACHE"))
+      std::ofstream(cached).write((const char*)fields.data(),
+                                  fields.size() * sizeof fields[0]);  // TEMP
+    NoteError("", fields, figures);
+    if (asked.text["peer"].empty()) return absl::OkStatus();
+    return RunPeer(asked, bodies_, sample, fields, figures);
+  }
+
+ private:
+  absl::Status Load(Case& asked) {
+    const std::string name = absl::StrCat(asked.text["system"], " ", asked.text["n"]);
+    if (name != name_)
+      bodies_ = SystemMaker().Make(asked.text["system"], asked.Number("n", 1 << 20));
+    const Gravity gravity = {1, asked.Number("softening", 0), asked.Number("spline", 0) != 0};
+    if (name == name_ && state_->gravity.softening == gravity.softening &&
+        state_->gravity.spline == gravity.spline) {
+      return absl::OkStatus();
+    }
+    name_ = name;
+    state_.reset();
+    ASSIGN_OR_RETURN(state_,
+                     State::Create(device_, throttle_, bodies_.mass,
+                                   MeasureScales(bodies_.view(), gravity.softening), gravity));
+    return device_.transfer().Upload(opencl::Bytes(bodies_.motion.position), state_->position);
+  }
+
+  opencl::Device& device_;
+  Throttle throttle_;
+  std::string name_;
+  Bodies bodies_;
+  std::unique_ptr<State> state_;
+};
+
+absl::Status Measure() {
+  const std::vector<opencl::DeviceInfo> devices = opencl::Discover().devices;
+  if (devices.empty()) return absl::NotFoundError("there is no OpenCL device");
+  std::cerr << "  on " << devices[0].name << ", driver " << devices[0].driver_version << "\n";
+  ASSIGN_OR_RETURN(const auto device,
+                   opencl::Device::Open(devices[0], opencl::DefaultCacheFolder()));
+  Bench bench(*device);
+  absl::Status all;
+  for (std::string line; std::getline(std::cin, line);) {
+    Case asked;
+    for (const absl::string_view word : absl::StrSplit(line, ' ', absl::SkipEmpty())) {
+      asked.text.insert(std::pair<std::string, std::string>(absl::StrSplit(word, '=')));
+    }
+    Figures figures;
+    const absl::Status status = bench.Run(asked, figures);
+    if (!status.ok()) std::cerr << line << ": " << status << "\n";
+    all.Update(status);
+    std::cout << "{\"" << absl::StrJoin(figures, ", \"", absl::PairFormatter("\": ")) << "}"
+              << std::endl;
+  }
+  return all;
+}
+
+}  // namespace
+}  // namespace orrery::physics
+
+int main() {
+  const absl::Status status = orrery::physics::Measure();
+  if (!status.ok()) std::cerr << status << "\n";
+  return status.ok() ? 0 : 1;
+}
