@@ -24,10 +24,12 @@ typedef JOIN(REAL, 4) real4;
 
 #if WIDTH == 1
 typedef real realv;
+#define ALL(condition) (condition)
 #define LOAD_VECTOR(pointer) (*(pointer))
 #define STORE_VECTOR(value, pointer) (*(pointer) = (value))
 #else
 typedef JOIN(REAL, WIDTH) realv;
+#define ALL(condition) all(condition)
 #define LOAD_VECTOR(pointer) JOIN(vload, WIDTH)(0, pointer)
 #define STORE_VECTOR(value, pointer) JOIN(vstore, WIDTH)(value, 0, pointer)
 #endif

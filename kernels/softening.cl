@@ -44,6 +44,8 @@ typedef struct {
 INLINE Law softened_at(realv r2, realv softening2) {
 #if SPLINE
   const realv newton = inverse_cube(r2);
+  const Law unsoftened = {newton, r2};
+  if (ALL(r2 > softening2 * (SPLINE_REACH * SPLINE_REACH))) return unsoftened;
   const realv per_reach = inverse_root(softening2) * (1 / SPLINE_REACH);
   const realv u = sqrt(r2) * per_reach, u2 = u * u;
   const realv t = u < (real)1 ? (real)1 - u : (realv)0, t4 = (t * t) * (t * t);

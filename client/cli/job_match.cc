@@ -32,7 +32,7 @@ std::vector<std::pair<const char*, std::string>> Describe(const v1::JobSpec& spe
       {"--softening-kernel", NameOr(physics.softening_kernel(), v1::SOFTENING_KERNEL_PLUMMER)},
       {"--time-steps", NameOr(physics.time_steps(), v1::TIME_STEPS_SHARED)},
       {"--step-accuracy",
-       FormatExact(physics.has_step_accuracy() ? physics.step_accuracy() : 0.025)},
+       FormatExact(physics.has_step_accuracy() ? physics.step_accuracy() : 0.01)},
       {"--accuracy", physics.has_accuracy() ? FormatExact(physics.accuracy()) : "unset"},
       {"--G",
        FormatExact(physics.has_gravitational_constant() ? physics.gravitational_constant() : 1)},

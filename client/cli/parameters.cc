@@ -100,7 +100,7 @@ constexpr Parameter kParameters[] = {
        return Set(s.mutable_physics(), &v1::Physics::set_time_steps, ParseName<v1::TimeSteps>(t));
      }},
     {"step-accuracy", "ETA", "Physics",
-     "Individual steps are within sqrt(2 ETA EPS / |a|) (default 0.025)",
+     "Individual steps are within sqrt(2 ETA EPS / |a|) (default 0.01)",
      [](Text t, Spec& s) {
        return Set(s.mutable_physics(), &v1::Physics::set_step_accuracy, Positive(t));
      }},

@@ -1,21 +1,17 @@
 // Puts the bodies in Morton order, and marks where the tree's nodes begin.
 //
-// A key holds 13 bits an axis, within a box around the bodies. Bodies that crowd into one key, as
-// all do when one lies far away, form a run; a further round gives each run a box of its own. In
+// A key holds `axis_bits` an axis, within a box around the bodies. Bodies that crowd into one key,
+// as all do when one lies far away, form a run; a further round gives each run a box of its own. In
 // the first round all bodies are one run.
 //
-// Defines: LEAF (the most bodies in a leaf).
+// Defines: LEAF (the most bodies in a leaf), MEASURED (bodies a work-item of measure_runs).
 #include "real.cl"
 
-#define AXIS_BITS 13
-#define MORTON_BITS (3 * AXIS_BITS)
 // Runs are longer than a leaf, so start / LEAF tells them apart. One this long is worth a round.
 #define CROWD (3 * LEAF)
-#define GROUP_SIZE 128
 
-// The two words after the levels' node counts.
+// The word after the levels' node counts.
 #define ANOTHER_ROUND 8
-#define WHOLE_EXTENT 9
 
 // `runs` holds the start of each sorted body's run, or -1.
 #define RUN_PARAMETERS                                                                        \
@@ -30,60 +26,59 @@ INLINE double3 offset_in_run(global const double* position, double per_length, i
 }
 
 // Raises each run's extent, as the bits of a float, to the largest offset in it.
-kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void measure_runs(
-    RUN_PARAMETERS, global uint* status) {
-  enum { kSlots = GROUP_SIZE / LEAF + 1 };
-  local uint largest[kSlots], starts[kSlots], crowded;
-  const int i = get_global_id(0), own = get_local_id(0), first = i - own;
-  if (own < kSlots) largest[own] = 0;
-  if (own == 0) crowded = 0;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  const int start = i >= count ? -1 : round ? runs[i] : 0;
-  if (start >= 0) {
+kernel void measure_runs(RUN_PARAMETERS, global uint* status) {
+  const int stride = get_local_size(0);
+  int i = get_group_id(0) * stride * MEASURED + get_local_id(0), run = -1;
+  float largest = 0;
+  bool crowded = false;
+  for (int k = 0; k <= MEASURED; ++k, i += stride) {
+    const int start = k == MEASURED || i >= count ? -1 : round ? runs[i] : 0;
+    if (start != run) {
+      if (largest > 0) atomic_max(extents + run / LEAF, as_uint(largest));
+      run = start;
+      largest = 0;
+    }
+    if (start < 0) continue;
     const double3 d = fabs(offset_in_run(position, per_length, round, order, start, i));
     const float extent = d.x + d.y + d.z < MAXFLOAT ? fmax(d.x, fmax(d.y, d.z)) : INFINITY;
-    const int slot = start < first ? 0 : 1 + (start - first) / LEAF;
-    atomic_max(largest + slot, as_uint(extent));
-    if (i == max(start, first)) starts[slot] = start;
-    if (round && extent > 0 && i - start >= CROWD) atomic_or(&crowded, 1);
+    largest = fmax(largest, extent);
+    crowded |= round && extent > 0 && i - start >= CROWD;
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (own < kSlots && largest[own] > 0) atomic_max(extents + starts[own] / LEAF, largest[own]);
-  if (own == 0 && crowded) atomic_or(status + ANOTHER_ROUND, 1);
+  if (crowded) atomic_or(status + ANOTHER_ROUND, 1);
 }
 
-// Two zeros after each bit.
+// Two zeros after each of 21 bits.
 INLINE ulong spread_bits(ulong bits) {
-  bits = (bits | bits << 16) & 0xff0000ffUL;
-  bits = (bits | bits << 8) & 0xf00f00f00fUL;
-  bits = (bits | bits << 4) & 0xc30c30c30c3UL;
-  return (bits | bits << 2) & 0x249249249249UL;
+  bits = (bits | bits << 32) & 0x1f00000000ffffUL;
+  bits = (bits | bits << 16) & 0x1f0000ff0000ffUL;
+  bits = (bits | bits << 8) & 0x100f00f00f00f00fUL;
+  bits = (bits | bits << 4) & 0x10c30c30c30c30c3UL;
+  return (bits | bits << 2) & 0x1249249249249249UL;
 }
 
 // In the first round, bodies are kept apart by how many `classes` their softening exceeds. Later,
 // the high bits keep each run in its place.
 kernel void make_keys(RUN_PARAMETERS, global const double* mass, int class_count, double8 classes,
-                      global uint* status, global ulong* keys) {
+                      int axis_bits, global ulong* keys) {
   const int i = get_global_id(0);
   if (i >= count) return;
   const int start = round ? runs[i] : 0;
   if (start < 0) {
-    keys[i] = (ulong)(i / LEAF * 2) << MORTON_BITS;
+    keys[i] = (ulong)(i / LEAF * 2) << 3 * axis_bits;
     return;
   }
-  const double half_side = 1 << (AXIS_BITS - 1), extent = as_float(extents[start / LEAF]);
+  const double half_side = 1 << (axis_bits - 1), extent = as_float(extents[start / LEAF]);
   const double3 offset = offset_in_run(position, per_length, round, order, start, i);
   const double3 place = offset * (extent > 0 ? half_side / extent : 0) + half_side;
   const uint3 cell = convert_uint3(fmin(fmax(place, 0.0), 2 * half_side - 1));
   ulong high = round ? start / LEAF * 2 + 1 : 0;
   if (round == 0) {
     order[i] = i;
-    if (i == 0) status[WHOLE_EXTENT] = extents[0];
     double limits[8];
     vstore8(classes, 0, limits);
     for (int k = 0; k < 7; ++k) high += k + 1 < class_count && mass[(size_t)count + i] > limits[k];
   }
-  keys[i] = high << MORTON_BITS | spread_bits(cell.x) << 2 | spread_bits(cell.y) << 1 |
+  keys[i] = high << 3 * axis_bits | spread_bits(cell.x) << 2 | spread_bits(cell.y) << 1 |
             spread_bits(cell.z);
 }
 

@@ -21,7 +21,7 @@ using google::protobuf::Message;
 
 constexpr int kMaxPriority = 100;
 constexpr int kMaxSoftenedTypes = 64;
-constexpr double kDefaultStepAccuracy = 0.025;
+constexpr double kDefaultStepAccuracy = 0.01;
 constexpr int kDefaultPageSize = 100;
 constexpr int kMaxPageSize = 1000;
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import chaos, direct, service, teams
+from bench import chaos, direct, service, teams, tree
 from bench.tools import Figures
 
 
@@ -20,6 +20,15 @@ def main() -> None:
     parser.add_argument(
         "--rebound", type=Path, metavar="FOLDER", help="where REBOUND's Python package is"
     )
+    parser.add_argument(
+        "--peer",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("PROGRAM", "SYSTEM", "N"),
+        help="a tree code and a case for it, as tests/bench/tree_bench.cc describes them",
+    )
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="where tree-curve draws")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
 
     quick: dict[str, Callable[[], Figures]] = {
@@ -27,10 +36,16 @@ def main() -> None:
         "core": lambda: direct.one_core(arguments.rebound),
         "frames": direct.frames,
         "device-memory": direct.device_memory,
+        "tree": lambda: tree.beside_peers(arguments.peer),
         "small-job": service.small_job,
     }
     long: dict[str, Callable[[], Figures]] = {
         "shapes": direct.shapes,
+        "tree-sizes": tree.sizes,
+        "tree-systems": tree.systems,
+        "tree-curve": lambda: tree.curve(arguments.plot),
+        "tree-largest": tree.largest,
+        "galaxies": tree.two_galaxies,
         "checkpoints": direct.checkpoints,
         "waiting": direct.waiting,
         "serving-memory": service.serving_memory,

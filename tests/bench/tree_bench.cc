@@ -1,9 +1,10 @@
 // Times whole tree evaluations on the first device, and holds them to a direct sum. Each line of
 // the input is a case, such as "system=cube n=8388608 accuracy=2e-3", and gets a line of JSON.
 //
-// Other keys: softening, spline=1, double=1, samples, repeats, order and tolerance (which override
-// the tuning), and peer: `PEER BODIES SOFTENING ACCELERATIONS` reads rows of x, y, z and mass in
-// float64, writes float32 accelerations, and prints its seconds.
+// Other keys: softening, spline=1, double=1, samples, repeats, fit=1 (which tightens the tuning as
+// a job does), lanes, order, tolerance and top_nodes (which override it), and peer: `PEER BODIES
+// SOFTENING ACCELERATIONS` reads rows of x, y, z and mass in float64, writes float32 accelerations,
+// and prints its seconds.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -99,13 +100,10 @@ class Bench {
     g_defs.clear();
     for (auto& [k, v] : asked.text)
       if (isupper(k[0])) g_defs[k] = std::stoi(v);  // TEMP
-    const Precision precision =
-        asked.Number("double", 0) != 0 ? Precision::kDouble : Precision::kMixed;
-    TreeTuning tuning =
-        DefaultTreeTuning(device_.info().is_cpu, precision, asked.Number("accuracy", 2e-3));
-    tuning.lanes = asked.Number("lanes", tuning.lanes) != 0;
-    figures["order"] = tuning.order = asked.Number("order", tuning.order);
-    figures["tolerance"] = tuning.tolerance = asked.Number("tolerance", tuning.tolerance);
+    ASSIGN_OR_RETURN(const TreeTuning tuning, Tune(asked));
+    figures["cpu"] = device_.info().is_cpu;
+    figures["order"] = tuning.order;
+    figures["tolerance"] = tuning.tolerance;
     std::optional<double> phase_start;
     const auto end_phase = [&](const char* phase) {
       if (!phase_start) return;
@@ -136,7 +134,7 @@ class Bench {
     figures["x_pair"] = g_stats[2];
     figures["x_pairpad"] = g_stats[3];
     figures["x_cell"] = g_stats[4];
-    figures["x_leaf"] = 1 / g_stats[5];
+
     figures["x_src"] = g_stats[6];
     figures["x_max"] = g_stats[7];  // TEMP
     figures["bytes_a_body"] =
@@ -173,6 +171,26 @@ class Bench {
   }
 
  private:
+  absl::StatusOr<TreeTuning> Tune(Case& asked) {
+    const double accuracy = asked.Number("accuracy", 2e-3);
+    TreeTuning tuning = DefaultTreeTuning(
+        device_.info().is_cpu,
+        asked.Number("double", 0) != 0 ? Precision::kDouble : Precision::kMixed, accuracy);
+    tuning.lanes = asked.Number("lanes", tuning.lanes) != 0;
+    tuning.order = asked.Number("order", tuning.order);
+    tuning.tolerance = asked.Number("tolerance", tuning.tolerance);
+    tuning.top_nodes = asked.Number("top_nodes", tuning.top_nodes);
+    for (int tries = 0; asked.Number("fit", 0) != 0; ++tries) {
+      ASSIGN_OR_RETURN(const auto solver, MakeTreeSolver(*state_, tuning));
+      RETURN_IF_ERROR(solver->Evaluate({}));
+      ASSIGN_OR_RETURN(const auto fields, SampleField(*state_, SampleBodies(state_->count)));
+      const auto next = Tightened(tuning, accuracy, SummariseError(fields), tries);
+      if (!next) break;
+      tuning = *next;
+    }
+    return tuning;
+  }
+
   absl::Status Load(Case& asked) {
     const std::string name = absl::StrCat(asked.text["system"], " ", asked.text["n"]);
     if (name != name_)
@@ -214,6 +232,7 @@ absl::Status Measure() {
     const absl::Status status = bench.Run(asked, figures);
     if (!status.ok()) std::cerr << line << ": " << status << "\n";
     all.Update(status);
+    std::erase_if(figures, [](const auto& figure) { return !std::isfinite(figure.second); });
     std::cout << "{\"" << absl::StrJoin(figures, ", \"", absl::PairFormatter("\": ")) << "}"
               << std::endl;
   }

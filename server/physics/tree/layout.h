@@ -12,7 +12,6 @@ namespace orrery::physics {
 
 inline constexpr int kLeafBodies = 32;
 inline constexpr int kMaxLevels = 8;  // Below the root.
-inline constexpr int kMortonBits = 39;
 // Work is cut only at multiples of this many sorted bodies.
 inline constexpr int kMarkTile = 256;
 
@@ -49,8 +48,7 @@ struct Scope {
 struct OrderStatus {
   std::array<int32_t, kMaxLevels> nodes;
   int32_t another_round;
-  float whole_extent;
-  std::array<int32_t, 2> unused;
+  std::array<int32_t, 3> unused;
 };
 
 }  // namespace orrery::physics

@@ -11,6 +11,8 @@ using opencl::Grid;
 
 // Each round resolves 2^12 times finer. Bodies that still share a key are split by their number.
 constexpr int kMaxRounds = 10;
+constexpr int kLaterAxisBits = 13;
+constexpr int kMeasuredBodies = 16;
 constexpr float kMaxExtent = 0x1p60F;
 // Describing a body's nodes takes about as long as this many direct interactions.
 constexpr double kDescribeWork = 400;
@@ -19,6 +21,14 @@ int LevelCount(int count) {
   int levels = 1;
   while (levels < kMaxLevels && kLeafBodies << 3 * levels < count) ++levels;
   return levels;
+}
+
+// Enough to split the bodies of a smooth system, and as many more as the sort's passes have room
+// for. `extent` is in our units, in which half the bodies lie within a few lengths.
+int FirstAxisBits(float extent, int count, int other_bits) {
+  const int wanted = std::ilogb(std::max(extent, 1.0F)) + std::bit_width<unsigned>(count) / 3;
+  const int passes = std::clamp((3 * wanted + other_bits + 7) / 8, 4, 8);
+  return (8 * passes - other_bits) / 3;
 }
 
 size_t ExtentBytes(int count) { return (count / kLeafBodies / 4 + 1) * sizeof(cl_uint4); }
@@ -56,8 +66,9 @@ opencl::ProgramKey Tree::Program(const char* file) const {
 
 absl::Status Tree::Prepare() {
   opencl::ProgramCache& programs = state_.device.programs();
-  const opencl::ProgramKey order = {"tree/order.cl",
-                                    {{"REAL_BITS", 32}, {"WIDTH", 1}, {"LEAF", kLeafBodies}}};
+  const opencl::ProgramKey order = {
+      "tree/order.cl",
+      {{"REAL_BITS", 32}, {"WIDTH", 1}, {"LEAF", kLeafBodies}, {"MEASURED", kMeasuredBodies}}};
   ASSIGN_OR_RETURN(measure_runs_, programs.MakeKernel(order, "measure_runs"));
   ASSIGN_OR_RETURN(make_keys_, programs.MakeKernel(order, "make_keys"));
   ASSIGN_OR_RETURN(mark_nodes_, programs.MakeKernel(order, "mark_nodes"));
@@ -110,21 +121,24 @@ absl::StatusOr<Tree::Outcome> Tree::Order() {
   const int level_count = static_cast<int>(levels_.size());
   OrderStatus status = {.another_round = 1};
   RETURN_IF_ERROR(MeasureRuns(0));
+  std::array<float, 2> extent = {};  // Copies are in whole words.
+  int64_t fault = 0;
+  RETURN_IF_ERROR(state_.device.transfer().Download(
+      {{extents_, sizeof extent}, {state_.fault, sizeof fault}}, {&extent, &fault}));
+  EndPhase("build");
+  if (fault != 0) return Outcome::kFaulted;
+  if (!(extent[0] < kMaxExtent)) return Outcome::kTooWide;
   for (int round = 0; status.another_round != 0 && round < kMaxRounds; ++round) {
     RETURN_IF_ERROR(queues_.Clear(*status_, offsetof(OrderStatus, another_round), 16));
-    RETURN_IF_ERROR(SortRound(round));
+    RETURN_IF_ERROR(SortRound(round, extent[0]));
     RETURN_IF_ERROR(queues_.Launch(mark_nodes_, Grid::Over(int64_t{kMarkTile} * tiles_),
                                    *sorter_.keys(), state_.count, round, *points_, *marks_));
     RETURN_IF_ERROR(MeasureRuns(round + 1));
     RETURN_IF_ERROR(
         queues_.Launch(count_nodes_, Grid::Over(tiles_, level_count), *marks_, tiles_, *ranks_));
     RETURN_IF_ERROR(sorter_.ScanRows(ranks_, level_count, tiles_, status_));
-    int64_t fault = 0;
-    RETURN_IF_ERROR(state_.device.transfer().Download(
-        {{status_, sizeof status}, {state_.fault, sizeof fault}}, {&status, &fault}));
+    RETURN_IF_ERROR(state_.device.transfer().Download({{status_, sizeof status}}, {&status}));
     EndPhase("build");
-    if (fault != 0) return Outcome::kFaulted;
-    if (!(status.whole_extent < kMaxExtent)) return Outcome::kTooWide;
   }
   for (int level = 0, first = 0; level < level_count; first += status.nodes[level++]) {
     if (status.nodes[level] < 1 || status.nodes[level] > state_.count) {
@@ -137,21 +151,24 @@ absl::StatusOr<Tree::Outcome> Tree::Order() {
 
 absl::Status Tree::MeasureRuns(int round) {
   RETURN_IF_ERROR(queues_.Clear(*extents_, 0, ExtentBytes(round == 0 ? 0 : state_.count)));
-  return queues_.Launch(measure_runs_, Grid::Over(state_.count), *state_.position, state_.count,
-                        units().per_length, round, order(), *points_, *extents_, *status_);
+  return queues_.Launch(measure_runs_, Grid::Over((state_.count - 1) / kMeasuredBodies + 1),
+                        *state_.position, state_.count, units().per_length, round, order(),
+                        *points_, *extents_, *status_);
 }
 
-absl::Status Tree::SortRound(int round) {
+absl::Status Tree::SortRound(int round, float whole_extent) {
   const std::vector<double>& classes = state_.softening_classes;
   cl_double8 limits = {};
   std::ranges::copy(classes, limits.s);
+  const int high_bits = std::bit_width(round == 0 ? std::max<size_t>(1, classes.size()) - 1
+                                                  : state_.count / kLeafBodies * 2 + 1);
+  const int axis_bits =
+      round == 0 ? FirstAxisBits(whole_extent, state_.count, high_bits) : kLaterAxisBits;
   RETURN_IF_ERROR(queues_.Launch(make_keys_, Grid::Over(state_.count), *state_.position,
                                  state_.count, units().per_length, round, order(), *points_,
                                  *extents_, *state_.mass, static_cast<int>(classes.size()), limits,
-                                 *status_, *sorter_.keys()));
-  const size_t highest =
-      round == 0 ? std::max<size_t>(1, classes.size()) - 1 : state_.count / kLeafBodies * 2 + 1;
-  RETURN_IF_ERROR(sorter_.Sort(kMortonBits + std::bit_width(highest), state_.throttle));
+                                 axis_bits, *sorter_.keys()));
+  RETURN_IF_ERROR(sorter_.Sort(3 * axis_bits + high_bits, state_.throttle));
   EndPhase("sort");
   return absl::OkStatus();
 }

@@ -69,7 +69,7 @@ class Tree {
 
   absl::Status Prepare();
   absl::StatusOr<Outcome> Order();
-  absl::Status SortRound(int round);
+  absl::Status SortRound(int round, float whole_extent);
   absl::Status MeasureRuns(int round);
   absl::Status MakeRoom();
   absl::Status Describe(bool stepped);

@@ -14,8 +14,6 @@ namespace {
 
 using opencl::Grid;
 
-// Passes start at the lowest level with no more nodes than this.
-constexpr int kMaxTopNodes = 1024;
 // A part of this many bodies keeps a large GPU busy, so more would only cost memory.
 constexpr int64_t kMaxPartBodies = 1 << 24;
 constexpr int64_t kEntriesABody = 14;
@@ -79,7 +77,7 @@ class TreeSolver : public DivisibleSolver {
     opencl::BufferPool& pool = state_.device.pool();
     ASSIGN_OR_RETURN(pulls_, pool.Acquire(part_room_ * 4 * tree_->sizes().real));
     ASSIGN_OR_RETURN(used_, pool.Acquire(sizeof(cl_uint4)));
-    return MakeRoom(std::max(kLeastEntries, kEntriesABody * part_room_));
+    return MakeRoom(Def("CAP", std::max(kLeastEntries, kEntriesABody * part_room_)));
   }
 
   bool keeps_momentum() const override { return false; }
@@ -166,7 +164,7 @@ class TreeSolver : public DivisibleSolver {
   absl::StatusOr<int64_t> Pass(const Evaluation& evaluation, int begin, int end) {
     const std::vector<NodeRange>& levels = tree_->levels();
     int top = 0;
-    while (top + 1 < std::ssize(levels) && levels[top].count > kMaxTopNodes) ++top;
+    while (top + 1 < std::ssize(levels) && levels[top].count > tuning_.top_nodes) ++top;
     const Scope scope = {begin,
                          end,
                          evaluation.least_level,

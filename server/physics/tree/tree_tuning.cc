@@ -6,7 +6,7 @@
 namespace orrery::physics {
 namespace {
 
-// Usual systems come out at 0.4 to 1.3 times the tolerance.
+// Usual systems come out at 0.3 to 1.3 times the tolerance.
 constexpr double kToleranceShare = 0.5;
 constexpr double kMostTolerance = 0.02;
 constexpr double kLeastTolerance = 1e-14;

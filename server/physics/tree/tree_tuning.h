@@ -16,6 +16,7 @@ struct TreeTuning {
   Precision precision = Precision::kMixed;
   int order = 0;         // Of the expansions; from 3 to 8.
   double tolerance = 0;  // See kernels/tree/opening.cl.
+  int top_nodes = 1024;  // Passes start at the lowest level with no more nodes than this.
 
   bool operator==(const TreeTuning&) const = default;
 };
