@@ -1,7 +1,6 @@
 // All that differs by vendor, each with its portable form beside it.
 //
-// Defines: NVIDIA_PTX (1 if inline PTX is allowed), LANES (32, the default, or 1), WARPS (sets
-// of LANES in a work-group: 1, the default, or with PTX any number).
+// Defines: NVIDIA_PTX (1 if inline PTX is allowed), LANES (32, the default, or 1).
 #ifndef VENDOR_CL
 #define VENDOR_CL
 
@@ -59,21 +58,14 @@ INLINE realv inverse_root(realv r2) {
 // Of two numbers; either if one is NaN. A CPU's fmax is slow for its care of that.
 INLINE realv larger(realv a, realv b) { return WIDTH == 1 ? fmax(a, b) : b > a ? b : a; }
 
-// The functions below serve a warp of LANES work-items, all of which must call them. `relay` is
-// scratch space of LANES elements.
+// The functions below serve a work-group of LANES work-items, all of which must call them. `relay`
+// is scratch space of LANES elements.
 #ifndef LANES
 #define LANES 32
 #endif
-#ifndef WARPS
-#define WARPS 1
-#endif
-#define OWN_LANE (WARPS == 1 ? (int)get_local_id(0) : (int)get_local_id(0) & (LANES - 1))
-#define OWN_WARP (WARPS == 1 ? 0 : (int)get_local_id(0) / LANES)
 
 INLINE void sync_lanes(void) {
-#if WARPS > 1
-  __asm__ volatile("bar.warp.sync -1;" ::: "memory");
-#elif LANES > 1
+#if LANES > 1
   barrier(CLK_LOCAL_MEM_FENCE);
 #endif
 }

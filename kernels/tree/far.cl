@@ -1,4 +1,4 @@
-// The far field. A warp takes one receiver, and its lanes share out the sources.
+// The far field. A work-group takes one receiver, and its lanes share out the sources.
 #define POTENTIAL 1
 #include "sums.cl"
 #include "tree/expansion.cl"
@@ -39,7 +39,7 @@ INLINE void load_cells(global const int* list, int head, int first, int length,
 INLINE void expand_far_list(global const int* list, int length, global const Receiver* own,
                             global const uint4* sources, global const real4* multipoles,
                             Units units, local Shared* shared) {
-  const int lane = OWN_LANE;
+  const int lane = get_local_id(0);
   realv locals[TERMS];
   UNROLLED(k, TERMS) locals[k] = 0;
   int head = lane * WIDTH < length ? list[lane * WIDTH] : 0;
@@ -49,13 +49,6 @@ INLINE void expand_far_list(global const int* list, int length, global const Rec
     Cells cells;
     load_cells(list, head, first, length, own, sources, multipoles, units, &cells);
     head = next;
-#if T_PREFETCH
-    UNROLLED(k, 2)
-    __asm__ volatile("prefetch.global.L1 [%0];" ::"l"(sources + plane_place(next, k, 4)));
-    UNROLLED(k, MOMENT_PLANES)
-    __asm__ volatile(
-        "prefetch.global.L1 [%0];" ::"l"(multipoles + plane_place(next, k, MOMENT_PLANES)));
-#endif
     add_cells(&cells, own->scale, own->radius, ORDER, locals);
   }
   // LANES terms at a time, each summed by one lane.
@@ -93,17 +86,16 @@ INLINE void load_offsets(global const Point* bodies, int first, int count, doubl
 // of sorted body i to pulls[i - scope.begin].
 LANES_KERNEL far(PASS_PARAMETERS, global const real4* multipoles, global real* locals,
                  global real4* pulls) {
-  local Shared by_warp[WARPS];
-  local Shared* shared = by_warp + OWN_WARP;
-  const int lane = OWN_LANE, node = OWN_NODE;
+  local Shared shared;
+  const int lane = get_local_id(0), node = first_node + get_group_id(0);
   global const Receiver* own = receivers + node;
-  if (node >= first_node + nodes || !in_scope(own, scope)) return;
+  if (!in_scope(own, scope)) return;
   global const Lists* listed = lists + node;
   expand_far_list(entries + listed->start, listed->lengths[kFar], own, sources, multipoles, units,
-                  shared);
+                  &shared);
   if (node >= scope.leaves) {
     for (int k = lane; k < TERMS; k += LANES) {
-      locals[(size_t)(node - scope.leaves) * TERMS + k] = shared->locals[k];
+      locals[(size_t)(node - scope.leaves) * TERMS + k] = shared.locals[k];
     }
     return;
   }
@@ -114,7 +106,7 @@ LANES_KERNEL far(PASS_PARAMETERS, global const real4* multipoles, global real* l
   for (int first = lane * WIDTH; first < own->bodies; first += LANES * WIDTH) {
     realv x, y, z, sum[TERMS], more[TERMS];
     real terms[TERMS];
-    UNROLLED(k, TERMS) terms[k] = shared->locals[k];
+    UNROLLED(k, TERMS) terms[k] = shared.locals[k];
     load_offsets(bodies, first, own->bodies, PLACE(*own), &x, &y, &z);
     shift_locals(terms, own->scale, x, y, z, 1, sum);
     if (node < scope.first_top) {

@@ -1,5 +1,5 @@
-// The near field, pair by pair, and the field that it makes with the far one. A warp takes one
-// leaf. Each lane holds a few of its bodies, and as many copies of the leaf as fit in the lanes
+// The near field, pair by pair, and the field that it makes with the far one. A work-group takes
+// one leaf. Each lane holds a few of its bodies, and as many copies of the leaf as fit in the lanes
 // share out the sources, so a leaf that is half empty wastes little.
 //
 // Defines: LEAF, TARGETS (vectors a lane), POTENTIAL, and SUBTOTALS: 1 to sum each tile from zero,
@@ -88,11 +88,10 @@ INLINE real4 careful_pull(int i, int leaf, global const int* list, int length,
 
 LANES_KERNEL near(PASS_PARAMETERS, global const real4* pulls, global const uint* order,
                   float tolerance, global double4* field) {
-  local Shared by_warp[WARPS];
-  local Shared* shared = by_warp + OWN_WARP;
-  const int lane = OWN_LANE, leaf = OWN_NODE;
+  local Shared shared;
+  const int lane = get_local_id(0), leaf = first_node + get_group_id(0);
   global const Receiver* own = receivers + leaf;
-  if (leaf >= first_node + nodes || !in_scope(own, scope)) return;
+  if (!in_scope(own, scope)) return;
   const double3 middle = PLACE(*own);
   const int first_body = own->first_body, bodies = own->bodies;
   global const int* list = entries + lists[leaf].start + lists[leaf].lengths[kFar];
@@ -100,21 +99,21 @@ LANES_KERNEL near(PASS_PARAMETERS, global const real4* pulls, global const uint*
   const int lanes_a_copy = (bodies + HELD - 1) / HELD, copies = LANES / lanes_a_copy;
   const int first_target = lane % lanes_a_copy * HELD;
   const int copy = lane / lanes_a_copy < copies ? lane / lanes_a_copy : TILE;
-#define SOFTENING2(slot) (OWN_SOFTENING ? shared->softening2[slot] : softening2(units))
+#define SOFTENING2(slot) (OWN_SOFTENING ? shared.softening2[slot] : softening2(units))
 
-  for (int k = lane; k < bodies; k += LANES) stage(points[first_body + k], middle, k, shared);
+  for (int k = lane; k < bodies; k += LANES) stage(points[first_body + k], middle, k, &shared);
   sync_lanes();
   Targets targets[TARGETS];
   Sums sums[TARGETS];
   realv tide = 0;
   FOR_TARGETS(t) {
-    targets[t] = staged_targets(first_target + t * WIDTH, bodies, shared);
+    targets[t] = staged_targets(first_target + t * WIDTH, bodies, &shared);
     sums[t] = no_sums();
   }
   for (int j = copy; j < bodies; j += copies) {
     FOR_TARGETS(t) {
       const realv number = LOAD_VECTOR(kCounting) + (real)(first_target + t * WIDTH);
-      add_source(targets[t], number < (real)bodies ? number - (real)j : (realv)0, shared->tile[j],
+      add_source(targets[t], number < (real)bodies ? number - (real)j : (realv)0, shared.tile[j],
                  SOFTENING2(j), &sums[t], &tide);
     }
   }
@@ -122,7 +121,7 @@ LANES_KERNEL near(PASS_PARAMETERS, global const real4* pulls, global const uint*
   for (int first_entry = 0; first_entry < length; first_entry += LANES) {
     const bool listed = first_entry + lane < length;
     const Source node = load_source(sources, listed ? list[first_entry + lane] : leaf);
-    const int all = join_ranges(node.first_body, listed ? node.bodies : 0, &shared->ranges).total;
+    const int all = join_ranges(node.first_body, listed ? node.bodies : 0, &shared.ranges).total;
     for (int first = 0; first < all; first += TILE) {
       const int staged = min(TILE, all - first);
       sync_lanes();
@@ -131,10 +130,10 @@ LANES_KERNEL near(PASS_PARAMETERS, global const real4* pulls, global const uint*
         Point four[4];
 #pragma unroll
         for (int q = 0; q < 4; ++q) {
-          four[q] = points[number_at(first + min(k + q * LANES, staged - 1), &shared->ranges)];
+          four[q] = points[number_at(first + min(k + q * LANES, staged - 1), &shared.ranges)];
         }
 #pragma unroll
-        for (int q = 0; q < 4; ++q) stage(four[q], middle, k + q * LANES, shared);
+        for (int q = 0; q < 4; ++q) stage(four[q], middle, k + q * LANES, &shared);
       }
       sync_lanes();
       Sums subtotals[TARGETS];
@@ -142,7 +141,7 @@ LANES_KERNEL near(PASS_PARAMETERS, global const real4* pulls, global const uint*
 #pragma unroll 2
       for (int j = copy; j < staged; j += copies) {
         FOR_TARGETS(t)
-        add_source(targets[t], 1, shared->tile[j], SOFTENING2(j), &subtotals[t], &tide);
+        add_source(targets[t], 1, shared.tile[j], SOFTENING2(j), &subtotals[t], &tide);
       }
       FOR_TARGETS(t) sums[t] = SUBTOTALS ? both_sums(sums[t], subtotals[t]) : subtotals[t];
     }
@@ -153,20 +152,20 @@ LANES_KERNEL near(PASS_PARAMETERS, global const real4* pulls, global const uint*
   FOR_TARGETS(t) {
     real4 each[WIDTH];
     unpack_sums(sums[t], each);
-    for (int k = 0; k < WIDTH; ++k) shared->tile[lane * HELD + t * WIDTH + k] = each[k];
+    for (int k = 0; k < WIDTH; ++k) shared.tile[lane * HELD + t * WIDTH + k] = each[k];
     if (isnan(sum_elements(sums[t].x))) check = NAN;
   }
   sync_lanes();
   // Rounding moves a body by a share of the leaf's radius, which the strongest tide turns into a
   // force.
   const bool sound = check * (ROUNDING * own->radius) <= tolerance * lists[leaf].pull;
-  const bool careful = count_lanes(!sound, shared->ranges.relay) > 0;
+  const bool careful = count_lanes(!sound, shared.ranges.relay) > 0;
 
   for (int k = lane; k < bodies; k += LANES) {
     const int i = first_body + k;
     if (i < scope.begin || i >= scope.end) continue;
     real4 sum = 0;
-    for (int c = 0; c < copies; ++c) sum += shared->tile[c * lanes_a_copy * HELD + k];
+    for (int c = 0; c < copies; ++c) sum += shared.tile[c * lanes_a_copy * HELD + k];
     if (careful) sum = careful_pull(i, leaf, list, length, points, sources);
     field[order[i]] = to_field(convert_double4(sum + pulls[i - scope.begin]), units);
   }

@@ -106,15 +106,13 @@ INLINE bool in_scope(global const Receiver* receiver, Scope scope) {
          receiver->step_level >= scope.least_level;
 }
 
-// The first arguments of the walk and of the kernels that use its lists. Each warp takes one of the
-// `nodes` of a level from `first_node` on. Neighbours read much the same, and share a cache if they
-// share a work-group.
+// The first arguments of the walk and of the kernels that use its lists. They take the nodes of one
+// level from `first_node` on.
 #define PASS_PARAMETERS                                                                   \
-  int first_node, int nodes, Scope scope, Units units, global const Point *points,        \
+  int first_node, Scope scope, Units units, global const Point *points,                   \
       global const Receiver *receivers, global const uint4 *sources, global Lists *lists, \
       global int *entries
 
-#define OWN_NODE (first_node + (int)get_group_id(0) * WARPS + OWN_WARP)
-#define LANES_KERNEL kernel __attribute__((reqd_work_group_size(LANES * WARPS, 1, 1))) void
+#define LANES_KERNEL kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void
 
 #endif

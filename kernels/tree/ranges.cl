@@ -15,8 +15,8 @@ typedef struct {
 INLINE Scan join_ranges(int first, uint length, local Ranges* ranges) {
   const Scan scan = scan_lanes(length, ranges->relay);
   sync_lanes();
-  ranges->ends[OWN_LANE] = scan.through;
-  ranges->shifts[OWN_LANE] = first - (int)(scan.through - length);
+  ranges->ends[get_local_id(0)] = scan.through;
+  ranges->shifts[get_local_id(0)] = first - (int)(scan.through - length);
   sync_lanes();
   return scan;
 }

@@ -1,4 +1,4 @@
-// Makes each receiver's lists, a level at a time from the top. A warp takes one receiver, and
+// Makes each receiver's lists, a level at a time from the top. A work-group takes one receiver, and
 // goes through the sources that its parent left, LANES at a time, opening those that are too large.
 // A list's order depends on the tree alone, so sums over it repeat bit for bit.
 //
@@ -35,7 +35,7 @@ INLINE float estimate_pull(int node, Scope scope, global const Receiver* receive
   global const Receiver* own = receivers + node;
   const bool top = node >= scope.first_top;
   float4 sum = 0;
-  for (int k = OWN_LANE; k < (top ? scope.top_nodes : left_count); k += LANES) {
+  for (int k = get_local_id(0); k < (top ? scope.top_nodes : left_count); k += LANES) {
     const Source source = load_source(sources, top ? scope.first_top + k : left[k]);
     const float3 d = convert_float3(source.centre - PLACE(*own));
     const float r2 = norm2(d) + own->radius * own->radius + source.spread * source.spread;
@@ -89,7 +89,7 @@ INLINE int classify(Judge judge, int node, Scope scope, global const Receiver* o
 
 // Takes up to LANES nodes off the stack, and returns this lane's, or -1.
 INLINE int pop_nodes(int* depth, local Shared* shared) {
-  const int lane = OWN_LANE, at = *depth - 1 - lane;
+  const int lane = get_local_id(0), at = *depth - 1 - lane;
   const int2 range = at >= 0 ? shared->stack[at] : (int2)0;
   const Scan scan = join_ranges(range.x, range.y, &shared->ranges);
   const int rest = (int)scan.through - LANES;
@@ -102,18 +102,17 @@ INLINE int pop_nodes(int* depth, local Shared* shared) {
 // host, which sees the count, does the pass again in smaller parts.
 LANES_KERNEL walk(PASS_PARAMETERS, global const real* locals, float tolerance, ulong capacity,
                   global ulong* used) {
-  local Shared by_warp[WARPS];
-  local Shared* shared = by_warp + OWN_WARP;
-  const int lane = OWN_LANE, node = OWN_NODE;
+  local Shared shared;
+  const int lane = get_local_id(0), node = first_node + get_group_id(0);
   global const Receiver* own = receivers + node;
-  if (node >= first_node + nodes || !in_scope(own, scope)) return;
+  if (!in_scope(own, scope)) return;
   const bool top = node >= scope.first_top;
   global const Lists* inherited = lists + (top ? node : own->parent);
   global const int* left = entries + (top ? 0 : inherited->start + inherited->lengths[kFar]);
   const int left_count = top ? 1 : inherited->lengths[kNear];
 
   const float pull =
-      estimate_pull(node, scope, receivers, sources, left, left_count, locals, shared);
+      estimate_pull(node, scope, receivers, sources, left, left_count, locals, &shared);
   // Large receivers are few, so accuracy is cheap there.
   const float thrift = native_sqrt((float)LEAF / max(own->bodies, LEAF));
   const Judge judge = {tolerance * tolerance * thrift, 1 / fmax(pull, FLT_MIN), own->radius,
@@ -126,8 +125,8 @@ LANES_KERNEL walk(PASS_PARAMETERS, global const real* locals, float tolerance, u
     for (int taken = 0, depth = 0; depth > 0 || taken < left_count;) {
       int other = -1, popped = 0;
       if (depth > 0) {
-        other = pop_nodes(&depth, shared);
-        popped = min(shared->ranges.ends[LANES - 1], (uint)LANES);
+        other = pop_nodes(&depth, &shared);
+        popped = min(shared.ranges.ends[LANES - 1], (uint)LANES);
       }
       // Lanes that the stack leaves idle take up the parent's sources.
       const int next = taken + lane - popped;
@@ -142,18 +141,18 @@ LANES_KERNEL walk(PASS_PARAMETERS, global const real* locals, float tolerance, u
         children = (int2)(source.first_child, source.children);
       }
       // Four counts at once, a byte a kind.
-      const Scan scan = scan_lanes(kind == kDropped ? 0 : 1 << 8 * kind, shared->ranges.relay);
+      const Scan scan = scan_lanes(kind == kDropped ? 0 : 1 << 8 * kind, shared.ranges.relay);
       const int rank = scan.through >> 8 * kind & 255;
       sync_lanes();
       depth += scan.total >> 8 * kOpen;
-      if (kind == kOpen) shared->stack[depth - rank] = children;
+      if (kind == kOpen) shared.stack[depth - rank] = children;
       if (kind < kListKinds) {
 #define OF_KIND(three) (kind == kFar ? three.x : kind == kNear ? three.y : three.z)
         const int place = OF_KIND(lengths) + rank - 1;
         if (pass == 1) {
           entries[start + OF_KIND(starts) + place] = other;
         } else if (place < ROOM_OF(kind)) {
-          shared->waiting[ROOM_BEFORE(kind) + place] = other;
+          shared.waiting[ROOM_BEFORE(kind) + place] = other;
         }
       }
       lengths += (int3)(scan.total, scan.total >> 8, scan.total >> 16) & 255;
@@ -163,15 +162,15 @@ LANES_KERNEL walk(PASS_PARAMETERS, global const real* locals, float tolerance, u
 
     starts = (int3)(0, lengths.x, lengths.x + lengths.y);
     const ulong all = starts.z + lengths.z;
-    if (lane == 0) shared->start = atom_add(used, all);
+    if (lane == 0) shared.start = atom_add(used, all);
     sync_lanes();
-    const bool fits = shared->start + all <= capacity;
-    start = fits ? shared->start : 0;
+    const bool fits = shared.start + all <= capacity;
+    start = fits ? shared.start : 0;
     if (!fits) lengths = 0;
     if (lengths.x <= ROOM_OF(kFar) && lengths.y <= ROOM && lengths.z <= ROOM) {
       for (int k = lane; k < lengths.x + lengths.y + lengths.z; k += LANES) {
         const int kind = (k >= starts.y) + (k >= starts.z);
-        entries[start + k] = shared->waiting[ROOM_BEFORE(kind) + k - OF_KIND(starts)];
+        entries[start + k] = shared.waiting[ROOM_BEFORE(kind) + k - OF_KIND(starts)];
       }
       break;
     }

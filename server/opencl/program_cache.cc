@@ -1,6 +1,5 @@
 #include "server/opencl/program_cache.h"
 
-#include <unistd.h>  // TEMP
 #include <xxhash.h>
 
 #include <cstdlib>
@@ -82,13 +81,7 @@ absl::StatusOr<cl::Program> ProgramCache::Build(const ProgramKey& key) {
   const DeviceInfo& info = queues_.info();
   ASSIGN_OR_RETURN(std::string source, kernels::Source(key.file));
   source.insert(0, key.preamble);
-  std::string options = Options(key, info);
-  if (getenv("T_OPTS") && key.file == "tree/order.cl") options += getenv("T_OPTS");  // TEMP
-  if (getenv("T_SED")) {
-    ReplaceFile(absl::StrCat("/tmp/src", getpid()), source).IgnoreError();
-    if (system(absl::StrCat("sed -i \"$T_SED\" /tmp/src", getpid()).c_str())) abort();
-    source = *ReadFile(absl::StrCat("/tmp/src", getpid()));
-  }  // TEMP
+  const std::string options = Options(key, info);
   const std::string identity = absl::StrCat(info.platform, "\n", info.name, "\n",
                                             info.driver_version, "\n", options, source);
   const std::filesystem::path path = folder_ / absl::StrCat(Digest(identity), kFormat);

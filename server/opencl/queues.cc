@@ -46,18 +46,6 @@ absl::StatusOr<std::unique_ptr<Queues>> Queues::Create(const DeviceInfo& info) {
 }
 
 absl::Status Queues::Enqueue(cl::Kernel& kernel, Grid grid) {
-  // TEMP_BEGIN
-  static const bool sync = getenv("T_SYNC");
-  if (sync) {
-    compute_.enqueueNDRangeKernel(kernel, cl::NullRange,
-                                  cl::NDRange(grid.groups * grid.group_size, grid.rows),
-                                  cl::NDRange(grid.group_size, 1));
-    const int code = compute_.finish();
-    fprintf(stderr, "%s:%ld%s ", kernel.getInfo<CL_KERNEL_FUNCTION_NAME>().c_str(), grid.groups,
-            code ? " FAILED" : "");
-    return Check(code, "run");
-  }
-  // TEMP_END
   return Check(compute_.enqueueNDRangeKernel(kernel, cl::NullRange,
                                              cl::NDRange(grid.groups * grid.group_size, grid.rows),
                                              cl::NDRange(grid.group_size, 1)),

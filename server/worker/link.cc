@@ -31,7 +31,11 @@ void Link::SendWithStatus(protocol::Report report, opencl::Device& device) {
   // Under the lock, so that totals never arrive out of order.
   const absl::MutexLock lock(&mutex_);
   const opencl::BufferPool::Statistics pool = device.pool().statistics();
-  const int64_t accounted = counters_.host_bytes + (device.info().is_cpu ? pool.bytes : 0);
+  const int64_t for_jobs = counters_.host_bytes;
+  const int64_t rest = std::max<int64_t>(
+      0, PrivateResidentBytes() - for_jobs - (device.info().is_cpu ? pool.bytes : 0));
+  // Jobs count what they may hold. Less than an idle worker's would look like growth afterwards.
+  if (for_jobs == 0) least_idle_bytes_ = std::min(rest, least_idle_bytes_.value_or(rest));
   protocol::Status& status = *report.mutable_status();
   status.set_ticks(device.queues().ticks());
   status.set_interactions(counters_.interactions);
@@ -39,7 +43,7 @@ void Link::SendWithStatus(protocol::Report report, opencl::Device& device) {
   status.set_buffer_allocations(pool.allocations);
   status.set_buffer_reuses(pool.reuses);
   status.set_device_bytes(pool.bytes);
-  status.set_unaccounted_bytes(std::max<int64_t>(0, PrivateResidentBytes() - accounted));
+  status.set_unaccounted_bytes(std::max(rest, least_idle_bytes_.value_or(0)));
   if (!protocol::Send(socket_, report).ok()) std::_Exit(EXIT_SUCCESS);
 }
 

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
@@ -19,7 +20,7 @@ class Link {
   struct Counters {
     std::atomic<double> interactions = 0;
     std::atomic<int64_t> steps = 0;
-    std::atomic<int64_t> host_bytes = 0;  // Held for bodies now.
+    std::atomic<int64_t> host_bytes = 0;  // Held for bodies now, at most.
   };
 
   explicit Link(int socket) : socket_(socket) {}
@@ -37,6 +38,7 @@ class Link {
   const int socket_;
   absl::Mutex mutex_;
   Counters counters_;
+  std::optional<int64_t> least_idle_bytes_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::worker

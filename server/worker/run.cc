@@ -10,6 +10,9 @@ namespace {
 
 constexpr double kProgressSeconds = 0.1;
 constexpr double kFiniteCheckSeconds = 1;
+// The most that a body takes beside the recorder's copies: its identity, the frame being made, and
+// the state and field from which a frame between steps is reached.
+constexpr int64_t kHostBytes = 28 + 49 + 80;
 // A measurement of the force error costs about as much as an evaluation by the tree.
 constexpr int64_t kMostMeasurements = 32;
 // A few bodies keep one compute unit waiting on its own results, far below the device's speed.
@@ -54,8 +57,7 @@ absl::Status Run::Compute() {
 
 absl::StatusOr<physics::Motion> Run::LoadBodies() {
   const auto obey = [this] { return control_.Obey(); };
-  // As an estimate, until the first note of progress.
-  counted_bytes_ = framelog::SetBytes(count_, false);
+  counted_bytes_ = kHostBytes * count_;
   workshop_.link.counters().host_bytes += counted_bytes_;
   if (!start_.has_checkpoint() && !start_.leg().has_bodies()) {
     ASSIGN_OR_RETURN(
@@ -215,9 +217,7 @@ absl::Status Run::Checkpoint() {
 
 void Run::NoteProgress() {
   const int64_t step = simulation_->cursor().step;
-  const int64_t bytes = control_.recorder().bytes() + 8 * std::ssize(identities_->mass) +
-                        8 * std::ssize(identities_->id) + 4 * std::ssize(identities_->type) +
-                        8 * std::ssize(identities_->softening);
+  const int64_t bytes = control_.recorder().bytes() + kHostBytes * count_;
   Link::Counters& counters = workshop_.link.counters();
   counters.interactions +=
       throttle_.interactions() - std::exchange(counted_interactions_, throttle_.interactions());

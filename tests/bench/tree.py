@@ -8,10 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness import galaxies
-from harness.calls import endless_job
-from harness.server import BIN, ROOT
+from harness.server import BIN, ROOT, eventually
 
-from bench.tools import STEP, Figures, devices, own_server
+from bench.tools import STEP, Figures, devices, finish, own_server
 
 PHASES = ("sort_ms", "build_ms", "multipoles_ms", "walk_ms", "far_ms", "near_ms")
 ERRORS = ("median", "p99", "l2")
@@ -140,27 +139,27 @@ def _draw(lines: dict[str, dict[float, Figures]], title: str, path: Path) -> Non
     figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
-def largest(count: int = 1 << 28) -> Figures:
-    """Steps of a Plummer sphere that is made on the device, through the service."""
-    physics = {"end_time": 1e6, "time_step": STEP, "softening": 1e-3}
-    start = time.monotonic()
-    with (
-        own_server("--devices=0") as server,
-        endless_job(server.client, count, physics=physics) as job_id,
-    ):
-        stored = time.monotonic() - start
-        jobs = server.client.watch(job_id)
-        first = next(jobs)
-        since = time.monotonic()
-        last = next(job for job in jobs if job.progress.steps >= first.progress.steps + 6)
-        steps = (last.progress.fraction - first.progress.fraction) * last.progress.total_steps
-        return {
-            "seconds_to_stored_frame": stored,
-            "seconds_a_step": (time.monotonic() - since) / steps,
-            "device_bytes_a_body": devices(server)[0].memory_used_bytes / count,
-            "p99": last.force_error.percentile_99,
-            "energy": last.initial.kinetic_energy + last.initial.potential_energy,
-        }
+def largest(count: int = 1 << 28, steps: int = 8) -> Figures:
+    """A whole job on a Plummer sphere that is made on the device."""
+    model = {"kind": "MODEL_KIND_PLUMMER", "body_count": count}
+    physics = {"end_time": steps * STEP, "time_step": STEP, "softening": 1e-3}
+    with own_server("--devices=0") as server:
+        job_id = server.client.submit(model=model, physics=physics).id
+
+        def reach(step: int) -> tuple[float, float]:
+            eventually(lambda: server.total("orrery_steps_total") >= step, 600)
+            return time.monotonic(), server.total("orrery_steps_total")
+
+        (start, first), (end, last) = reach(1), reach(steps - 1)
+        memory = devices(server)[0].memory_used_bytes
+        figures = {"seconds_a_step": (end - start) / (last - first), "bytes_a_body": memory / count}
+        print(f"  storing the frames, after {figures}", flush=True)
+        job = finish(server.client, job_id)
+    return figures | {
+        "run_seconds": job.run_seconds,
+        "p99": job.force_error.percentile_99,
+        "energy_error": job.energy_error,
+    }
 
 
 def two_galaxies(data: Path = ROOT.parent / "shared" / "data") -> Figures:

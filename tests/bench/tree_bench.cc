@@ -22,8 +22,6 @@
 #include "tests/systems.h"
 
 namespace orrery::physics {
-extern std::map<std::string, int> g_defs;  // TEMP
-extern std::array<double, 8> g_stats;      // TEMP
 namespace {
 
 using Figures = std::map<std::string, double>;
@@ -97,9 +95,6 @@ class Bench {
 
   absl::Status Run(Case& asked, Figures& figures) {
     RETURN_IF_ERROR(Load(asked));
-    g_defs.clear();
-    for (auto& [k, v] : asked.text)
-      if (isupper(k[0])) g_defs[k] = std::stoi(v);  // TEMP
     ASSIGN_OR_RETURN(const TreeTuning tuning, Tune(asked));
     figures["cpu"] = device_.info().is_cpu;
     figures["order"] = tuning.order;
@@ -129,42 +124,11 @@ class Bench {
     if (!times.empty()) figures["ms"] = times[times.size() / 2];
     phase_start = Milliseconds();
     RETURN_IF_ERROR(time().status());
-    figures["x_m2l"] = g_stats[0];
-    figures["x_m2lpad"] = g_stats[1];
-    figures["x_pair"] = g_stats[2];
-    figures["x_pairpad"] = g_stats[3];
-    figures["x_cell"] = g_stats[4];
-
-    figures["x_src"] = g_stats[6];
-    figures["x_max"] = g_stats[7];  // TEMP
     figures["bytes_a_body"] =
         static_cast<double>(device_.pool().statistics().bytes) / state_->count;
 
     const std::vector<int> sample = SampleBodies(state_->count, asked.Number("samples", 4096));
-    // TEMP_BEGIN
-    const std::string cached = absl::StrCat("/tmp/exact ", name_, " ", asked.text["softening"], " ",
-                                            asked.text["spline"], " ", sample.size());
-    if (std::getenv("T_CACHE") && std::filesystem::exists(cached)) {
-      std::vector<SampledField> f(sample.size());
-      std::ifstream(cached).read((char*)f.data(), f.size() * sizeof f[0]);
-      std::vector<Field> all(state_->count);
-      RETURN_IF_ERROR(device_.transfer().Download(state_->field, opencl::WritableBytes(all)));
-      for (size_t k = 0; k < f.size(); ++k) f[k].computed = all[sample[k]];
-      NoteError("", f, figures);
-      if (std::getenv("T_DUMP")) {
-        std::ofstream o("/tmp/dump");
-        for (size_t k = 0; k < f.size(); ++k) {
-          o.write((char*)&f[k], 64);
-          o.write((char*)&bodies_.motion.position[sample[k]], 24);
-        }
-      }
-      return absl::OkStatus();
-    }
-    // TEMP_END
     ASSIGN_OR_RETURN(const std::vector<SampledField> fields, SampleField(*state_, sample));
-    if (std::getenv("T_CACHE"))
-      std::ofstream(cached).write((const char*)fields.data(),
-                                  fields.size() * sizeof fields[0]);  // TEMP
     NoteError("", fields, figures);
     if (asked.text["peer"].empty()) return absl::OkStatus();
     return RunPeer(asked, bodies_, sample, fields, figures);

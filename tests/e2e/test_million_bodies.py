@@ -1,7 +1,6 @@
 """A stock client, with no option set, and a job far larger than one message."""
 
 import numpy as np
-import pytest
 from harness.bodies import cluster
 from orrery.v1 import job_pb2
 from orrery.v1 import orrery_pb2 as api
@@ -18,7 +17,6 @@ def test_a_million_bodies_go_up_in_little_memory(start_server):
     assert server.total("orrery_process_resident_memory_bytes") - before < 56 * COUNT / 2
 
 
-@pytest.mark.timeout(1200)  # Their forces take minutes on a small CPU.
 def test_a_million_bodies_come_back(client):
     bodies = cluster(COUNT) | {"id": np.arange(COUNT)[::-1].copy()}
     _, (frame,) = client.run(bodies, task=job_pb2.TASK_FORCES, physics={"softening": 0.01})

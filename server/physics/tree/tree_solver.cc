@@ -2,14 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
-
-#include "absl/strings/str_cat.h"
 
 namespace orrery::physics {
-std::map<std::string, int> g_defs;                                                   // TEMP
-int Def(const std::string& k, int d) { return g_defs.contains(k) ? g_defs[k] : d; }  // TEMP
-std::array<double, 8> g_stats;                                                       // TEMP
 namespace {
 
 using opencl::Grid;
@@ -17,7 +11,6 @@ using opencl::Grid;
 // A part of this many bodies keeps a large GPU busy, so more would only cost memory.
 constexpr int64_t kMaxPartBodies = 1 << 24;
 constexpr int64_t kEntriesABody = 14;
-constexpr int64_t kLeastEntries = 1 << 20;
 constexpr int64_t kMostEntries = 1 << 30;
 // An entry of a list takes about as long as this many direct interactions.
 constexpr double kEntryWork = 250;
@@ -43,7 +36,6 @@ class TreeSolver : public DivisibleSolver {
         queues_(state.device.queues()),
         tuning_(tuning),
         tree_(std::move(tree)),
-        warps_(tuning.lanes && queues_.info().nvidia_ptx ? Def("WARPS", 4) : 1),
         part_room_(PartRoom(state, tuning)),
         entries_a_body_(TreeWork(tuning, kMaxPartBodies) / kMaxPartBodies / kEntryWork / 2) {}
 
@@ -52,22 +44,13 @@ class TreeSolver : public DivisibleSolver {
     opencl::ProgramKey walk = tree_->Program("tree/walk.cl");
     walk.defines.insert_or_assign("WIDTH", 1);
     walk.defines.insert({"ORDER", tuning_.order});
-    walk.defines["WARPS"] = warps_;
-    walk.register_limit = Def("WREG", 0);
     ASSIGN_OR_RETURN(walk_, programs.MakeKernel(walk, "walk"));
-    opencl::ProgramKey far = tree_->ExpansionProgram("tree/far.cl");
-    far.defines["WARPS"] = warps_;
-    far.defines["T_PREFETCH"] = Def("PF", 0);
-    far.register_limit = Def("FREG", 0);
-    ASSIGN_OR_RETURN(far_, programs.MakeKernel(far, "far"));
+    ASSIGN_OR_RETURN(far_, programs.MakeKernel(tree_->ExpansionProgram("tree/far.cl"), "far"));
     for (const bool with_potential : {false, true}) {
       opencl::ProgramKey near = tree_->Program("tree/near.cl");
-      near.defines.insert(
-          {{"POTENTIAL", with_potential},
-           {"WARPS", warps_},
-           {"SUBTOTALS", tuning_.tolerance < kSubtotalTolerance},
-           {"TARGETS", tuning_.lanes ? Def("TARGETS", 4) : kLeafBodies / near.defines["WIDTH"]}});
-      near.register_limit = Def("NREG", 0);
+      near.defines.insert({{"POTENTIAL", with_potential},
+                           {"SUBTOTALS", tuning_.tolerance < kSubtotalTolerance},
+                           {"TARGETS", tuning_.lanes ? 4 : kLeafBodies / near.defines["WIDTH"]}});
       ASSIGN_OR_RETURN(near_[with_potential], programs.MakeKernel(near, "near"));
     }
     const opencl::ProgramKey describe = tree_->DescribeProgram();
@@ -77,7 +60,7 @@ class TreeSolver : public DivisibleSolver {
     opencl::BufferPool& pool = state_.device.pool();
     ASSIGN_OR_RETURN(pulls_, pool.Acquire(part_room_ * 4 * tree_->sizes().real));
     ASSIGN_OR_RETURN(used_, pool.Acquire(sizeof(cl_uint4)));
-    return MakeRoom(Def("CAP", std::max(kLeastEntries, kEntriesABody * part_room_)));
+    return MakeRoom(std::max<int64_t>(tuning_.least_entries, kEntriesABody * part_room_));
   }
 
   bool keeps_momentum() const override { return false; }
@@ -175,10 +158,9 @@ class TreeSolver : public DivisibleSolver {
     ASSIGN_OR_RETURN(const std::vector<NodeRange> ranges, tree_->NodesOver(begin, end));
     // The first arguments are PASS_PARAMETERS.
     const auto launch = [&](cl::Kernel& kernel, NodeRange nodes, const auto&... rest) {
-      return queues_.Launch(
-          kernel, {(nodes.count + warps_ - 1) / warps_, tuning_.lanes ? 32 * warps_ : 1},
-          nodes.first, nodes.count, scope, tree_->units(), tree_->points(), tree_->receivers(),
-          tree_->sources(), tree_->lists(), *entries_, rest...);
+      return queues_.Launch(kernel, {nodes.count, tuning_.lanes ? 32 : 1}, nodes.first, scope,
+                            tree_->units(), tree_->points(), tree_->receivers(), tree_->sources(),
+                            tree_->lists(), *entries_, rest...);
     };
     const auto tolerance = static_cast<float>(tuning_.tolerance);
 
@@ -207,36 +189,6 @@ class TreeSolver : public DivisibleSolver {
     tree_->EndPhase("near");
     int64_t used = 0;
     RETURN_IF_ERROR(state_.device.transfer().EndDownload(reading, {&used}));
-    // TEMP_BEGIN
-    if (std::getenv("T_STATS") && used <= capacity_) {
-      if (begin == 0) g_stats = {};
-      const auto get = [&](const cl::Buffer& b, size_t n) {
-        std::vector<int> v(n);
-        queues_.compute().enqueueReadBuffer(b, true, 0, n * 4, v.data());
-        return v;
-      };
-      auto L = get(tree_->lists(), tree_->root() * 5),
-           R = get(tree_->receivers(), tree_->root() * 18), E = get(*entries_, used + 1);
-      for (int level = 0; level <= top; ++level)
-        for (int n = levels[level].first; n < levels[level].first + levels[level].count; ++n) {
-          const int fb = R[n * 18 + 13], nb = R[n * 18 + 14];
-          if (fb < begin || fb >= end) continue;
-          const int* l = &L[n * 5];
-          const double per = 1.0 / state_.count;
-          g_stats[0] += l[1] * per;
-          g_stats[1] += (l[1] + 31) / 32 * 32 * per;
-          if (level) continue;
-          double src = nb;
-          for (int k = 0; k < l[2]; ++k) src += R[E[l[0] + l[1] + k] * 18 + 14];
-          g_stats[2] += src * nb * per;
-          g_stats[3] += src * 4 * 32 / (32 / ((nb + 3) / 4)) * per;
-          g_stats[4] += l[3] * 32 * per;
-          g_stats[5] += per;
-          g_stats[6] += src * per;
-          g_stats[7] = std::max<double>(g_stats[7], l[1] + l[2] + l[3]);
-        }
-    }
-    // TEMP_END
     return used;
   }
 
@@ -261,7 +213,6 @@ class TreeSolver : public DivisibleSolver {
   opencl::Queues& queues_;
   const TreeTuning tuning_;
   const std::unique_ptr<Tree> tree_;
-  const int warps_;          // A work-group.
   const int64_t part_room_;  // In bodies.
   double entries_a_body_;    // As lately seen.
   int64_t capacity_ = 0;     // In entries.

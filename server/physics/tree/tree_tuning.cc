@@ -21,11 +21,10 @@ constexpr int kMostTries = 5;
 
 // The quickest order. On a CPU, expansions cost more beside pairs.
 int OrderFor(bool lanes, double tolerance) {
-  const double scaled = lanes ? tolerance : 8 * tolerance;
-  if (scaled > 3e-2) return 4;
-  if (scaled > 2e-3) return 5;
-  if (scaled > 1e-4) return 6;
-  return scaled > 8e-6 ? 7 : 8;
+  if (tolerance > 1e-2) return 4;
+  if (tolerance > (lanes ? 7e-4 : 2e-4)) return 5;
+  if (tolerance > 1e-5) return 6;
+  return tolerance > 1e-6 ? 7 : 8;
 }
 
 }  // namespace

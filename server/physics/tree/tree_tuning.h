@@ -14,9 +14,10 @@ namespace orrery::physics {
 struct TreeTuning {
   bool lanes = false;  // Work-groups of 32, for GPUs, rather than explicit vectors.
   Precision precision = Precision::kMixed;
-  int order = 0;         // Of the expansions; from 3 to 8.
-  double tolerance = 0;  // See kernels/tree/opening.cl.
-  int top_nodes = 1024;  // Passes start at the lowest level with no more nodes than this.
+  int order = 0;                // Of the expansions; from 3 to 8.
+  double tolerance = 0;         // See kernels/tree/opening.cl.
+  int top_nodes = 1024;         // Passes start at the lowest level with no more nodes than this.
+  int least_entries = 1 << 20;  // The lists get room for this many, at least. It changes no bit.
 
   bool operator==(const TreeTuning&) const = default;
 };

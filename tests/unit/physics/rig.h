@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <random>
 
@@ -45,20 +46,41 @@ inline Bodies Cluster(int count, unsigned seed = 1) {
   return bodies;
 }
 
-inline Field ExactField(const Bodies& bodies, size_t i, const Gravity& gravity) {
+// Of unit mass at distance r: the potential's depth, and the pull over r. The spline is as
+// Springel, Yoshida and White 2001 give it.
+inline std::pair<long double, long double> ExactLaw(long double r2, long double softening,
+                                                    bool spline) {
+  const long double h = 2.8L * softening;
+  if (!spline || r2 >= h * h) {
+    const long double s2 = spline ? r2 : r2 + softening * softening;
+    return {1 / sqrtl(s2), 1 / (s2 * sqrtl(s2))};
+  }
+  const long double u = sqrtl(r2) / h;
+  const long double u2 = u * u;
+  if (u < 0.5) {
+    return {(14.0L / 5 - 16 * u2 / 3 + 48 * u2 * u2 / 5 - 32 * u2 * u2 * u / 5) / h,
+            (32.0L / 3 - 192 * u2 / 5 + 32 * u2 * u) / (h * h * h)};
+  }
+  return {(16.0L / 5 - 1 / (15 * u) - 32 * u2 / 3 + 16 * u2 * u - 48 * u2 * u2 / 5 +
+           32 * u2 * u2 * u / 15) /
+              h,
+          (64.0L / 3 - 48 * u + 192 * u2 / 5 - 32 * u2 * u / 3 - 1 / (15 * u2 * u)) / (h * h * h)};
+}
+
+inline Field ExactField(const Bodies& bodies, size_t i, const Gravity& gravity,
+                        std::span<const double> softenings = {}) {
   long double sum[4] = {};
   const Vector* positions = bodies.motion.position.data();
   for (size_t j = 0; j < bodies.mass.size(); ++j) {
     if (j == i || bodies.mass[j] == 0) continue;
     long double d[3];
-    long double r2 = static_cast<long double>(gravity.softening) * gravity.softening;
-    for (int k = 0; k < 3; ++k) {
-      d[k] = static_cast<long double>(positions[j][k]) - positions[i][k];
-      r2 += d[k] * d[k];
-    }
-    const long double pull = bodies.mass[j] / sqrtl(r2) * gravity.constant;
-    for (int k = 0; k < 3; ++k) sum[k] += pull * d[k] / r2;
-    sum[3] -= pull;
+    for (int k = 0; k < 3; ++k) d[k] = static_cast<long double>(positions[j][k]) - positions[i][k];
+    const auto [depth, pull] =
+        ExactLaw(d[0] * d[0] + d[1] * d[1] + d[2] * d[2],
+                 softenings.empty() ? gravity.softening : std::max(softenings[i], softenings[j]),
+                 gravity.spline);
+    for (int k = 0; k < 3; ++k) sum[k] += pull * d[k] * bodies.mass[j] * gravity.constant;
+    sum[3] -= depth * bodies.mass[j] * gravity.constant;
   }
   return {{static_cast<double>(sum[0]), static_cast<double>(sum[1]), static_cast<double>(sum[2])},
           static_cast<double>(sum[3])};
@@ -66,10 +88,12 @@ inline Field ExactField(const Bodies& bodies, size_t i, const Gravity& gravity) 
 
 struct Rig {
   // A low speed cuts the work into many launches, with a pause after each.
-  explicit Rig(const Bodies& bodies, Gravity gravity = {}, double speed = 1e10)
+  explicit Rig(const Bodies& bodies, Gravity gravity = {}, double speed = 1e10,
+               std::span<const double> softenings = {})
       : throttle(TheDevice().queues(), speed, [this] { return pause(); }),
         state(Must(State::Create(TheDevice(), throttle, bodies.mass,
-                                 MeasureScales(bodies.view(), gravity.softening), gravity))) {
+                                 MeasureScales(bodies.view(), gravity.softening), gravity,
+                                 softenings))) {
     EXPECT_TRUE(
         TheDevice().transfer().Upload(opencl::Bytes(bodies.motion.position), state->position).ok());
   }
