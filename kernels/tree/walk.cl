@@ -16,7 +16,7 @@ enum { kOpen = kListKinds, kDropped };
 // Deeper ranges always lie above shallower ones, so each of the 8 levels has at most LANES.
 #define STACK (8 * LANES)
 // Lists wait in local memory until their lengths are known. Longer ones take a second walk.
-#define ROOM (LANES == 1 ? 2048 : 128)
+#define ROOM (LANES == 1 ? 1536 : 128)
 #define ROOM_OF(kind) ((kind) == kFar ? 3 * ROOM : ROOM)
 #define ROOM_BEFORE(kind) ((kind) == kFar ? 0 : (2 + (kind)) * ROOM)
 

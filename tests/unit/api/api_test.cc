@@ -36,6 +36,7 @@ TEST(Spec, GetsItsDefaults) {
   EXPECT_EQ(spec.DebugString(), Spec(R"(
       task: TASK_SIMULATE output { frames: 1 } scheduling { device_count: 1 }
       physics { gravitational_constant: 1 integrator: INTEGRATOR_LEAPFROG
+                softening_kernel: SOFTENING_KERNEL_PLUMMER time_steps: TIME_STEPS_SHARED
                 force_method: FORCE_METHOD_AUTO precision: PRECISION_MIXED })")
                                     .DebugString());
   spec = Spec("task: TASK_FORCES physics { end_time: 0 } output { frames: 3 }");

@@ -257,7 +257,7 @@ TEST_F(TextTest, OptionsSettleAmbiguity) {
   EXPECT_THAT(Bodies("1 234,5;0,5;2;3;4;5;6\n").mass, ElementsAre(1234.5));
   EXPECT_THAT(Bodies("1,234.5;0.5;2;3;4;5;6\n").mass, ElementsAre(1234.5));
   EXPECT_EQ(
-      Bodies("a,b,c,d,e,f,g,h\n" + With(kRows, "\n", ",9\n"), {.columns = "m,x,y,z,vx,vy,vz,eps"}),
+      Bodies("a,b,c,d,e,f,g,h\n" + With(kRows, "\n", ",9\n"), {.columns = "m,x,y,z,vx,vy,vz,age"}),
       kBodies);
 }
 
