@@ -73,6 +73,8 @@ void AddSpec(const v1::Job& job, Json& json) {
                                 : If(physics.has_time_step(), physics.time_step());
   json["dt_chosen"] = job.method().time_step_chosen();
   json["softening"] = physics.softening();
+  json["least_softening"] = If(job.has_method(), job.method().least_softening());
+  json["most_softening"] = If(job.has_method(), job.method().most_softening());
   json["softening_kernel"] = Name(physics.softening_kernel());
   json["type_softening"] = Json::object();
   for (const v1::TypeSoftening& entry : physics.type_softenings()) {

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/status_macros.h"
 #include "client/formats/text_fields.h"
 
 namespace orrery::formats {
@@ -154,6 +155,13 @@ void ExpandVectors(Columns& columns, size_t width) {
   }
 }
 
+absl::Status CheckSameUnit(const Column& a, const Column& b) {
+  if (a.unit.empty() || b.unit.empty() || a.unit == b.unit) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("the columns ", Quote(a.name), " and ",
+                                                 Quote(b.name),
+                                                 " have different units; convert them to one"));
+}
+
 }  // namespace
 
 Columns ParseHeader(std::string_view line, size_t width) {
@@ -211,14 +219,12 @@ absl::Status CheckColumns(const Columns& columns) {
   for (const Role first : {Role::kX, Role::kVx}) {
     const Column& x = *by_role[static_cast<int>(first)];
     for (const int axis : {1, 2}) {
-      const Column& other = *by_role[static_cast<int>(first) + axis];
-      if (x.unit.empty() || other.unit.empty() || x.unit == other.unit) continue;
-      return absl::InvalidArgumentError(absl::StrCat("the columns ", Quote(x.name), " and ",
-                                                     Quote(other.name),
-                                                     " have different units; convert them to one"));
+      RETURN_IF_ERROR(CheckSameUnit(x, *by_role[static_cast<int>(first) + axis]));
     }
   }
-  return absl::OkStatus();
+  const Column& x = *by_role[static_cast<int>(Role::kX)];
+  const Column* softening = by_role[static_cast<int>(Role::kSoftening)];
+  return softening != nullptr ? CheckSameUnit(x, *softening) : absl::OkStatus();
 }
 
 bool MentionsAnotherOrder(std::string_view line) {

@@ -28,7 +28,7 @@ Columns ParseHeader(std::string_view line, size_t width);
 // How many of the required roles are present.
 int CountRequiredRoles(const Columns& columns);
 
-// Refuses a role that is missing or named twice, and axes in different units.
+// Refuses a role that is missing or named twice, and axes or softenings in different units.
 absl::Status CheckColumns(const Columns& columns);
 
 // Whether prose speaks of masses, positions and velocities, in any order but that.

@@ -46,7 +46,7 @@ INLINE bool accepts(Judge judge, float radius, float r2, Source source) {
 
   const float reach = extent + (float)SPLINE_REACH * native_sqrt(most2);
   const bool softened = !SPLINE || r2 < reach * reach;
-  if (SPLINE && softened) {
+  if (SPLINE && softened && typical2 > 0) {
     // Its fifth derivative jumps, which puts (size / softening)^4 m / reach^2 on the force.
     const float size2 = native_divide(typical2, least2);
     const float jump = size2 * size2 * native_divide(r2 + least2, 32 * least2);
@@ -58,6 +58,7 @@ INLINE bool accepts(Judge judge, float radius, float r2, Source source) {
                clamp(share * (1 / ALIGNED_SHARE), 1.0f, MOST_ALIGNED) *
                clamp(smallness2 * ALIGNED_SIZE2, 1.0f, MOST_ALIGNED);
   if (OWN_SOFTENING && softened && most2 > least2) {
+    if (r2 + least2 <= FLT_MIN) return false;
     const float blur = 0.15f * (most2 - least2) * inverse2;
     cost += blur * blur * fmax(share, LEAST_SOFTENING_SHARE);
   }

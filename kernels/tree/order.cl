@@ -119,6 +119,8 @@ kernel void mark_nodes(global const ulong* keys, int count, int round, global in
   if (before > 0) {
     const uint half_size = before & -before;
     size = min(2 * half_size, run - before + half_size);
+  } else if (i > 0 && (keys[i] ^ keys[i - 1]) >> 63) {
+    size = count;  // A shift by 64 would be one by 0.
   } else if (i > 0) {
     const int loose = 64 - clz(keys[i] ^ keys[i - 1]);
     size = alike_keys(keys, i, -1, i, loose) + 1 + alike_keys(keys, i, 1, count - 1 - i, loose);

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "base/log.h"
+#include "grpc/grpc.h"
 #include "grpc/support/log.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
@@ -94,6 +95,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Backend& backend,
   for (int i = 0; i < methods->method_count(); ++i) {
     backend.metrics.AddRpc(std::string(methods->method(i)->name()));
   }
+  // Never undone: gRPC's own shutdown can wait 10 s for a poller, and the process is about to end.
+  grpc_init();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for reflection.
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();

@@ -19,6 +19,13 @@ bool IsSound(const framelog::Extent& extent) {
          extent.length() > 0;
 }
 
+void KeepLargest(const v1::ForceError& error, v1::ForceError& largest) {
+  largest.set_samples(error.samples());
+  largest.set_median(std::max(largest.median(), error.median()));
+  largest.set_percentile_99(std::max(largest.percentile_99(), error.percentile_99()));
+  largest.set_worst(std::max(largest.worst(), error.worst()));
+}
+
 }  // namespace
 
 void ApplyStart(Record& record, const std::vector<v1::Device>& devices, bool machine_has_gpu) {
@@ -91,11 +98,8 @@ void ApplyUpdate(Record& record, const protocol::JobUpdate& update) {
   for (const protocol::StoredFrame& stored : update.frames()) {
     if (stored.frame().index() == 0) *job.mutable_initial() = stored.frame().diagnostics();
     *job.mutable_latest() = stored.frame().diagnostics();
-    if (const v1::ForceError& error = job.latest().force_error();
-        job.latest().has_force_error() &&
-        error.percentile_99() >= job.force_error().percentile_99()) {
-      *job.mutable_force_error() = error;
-    }
+    if (job.latest().has_force_error())
+      KeepLargest(job.latest().force_error(), *job.mutable_force_error());
     job.set_frame_count(stored.frame().index() + 1);
     job.set_output_bytes(job.output_bytes() + stored.bodies().length());
   }

@@ -1,6 +1,5 @@
 #include "server/jobs/warnings.h"
 
-#include <algorithm>
 #include <cmath>
 #include <string>
 #include <vector>
@@ -12,6 +11,7 @@ namespace orrery::jobs {
 namespace {
 
 constexpr double kLargeEnergyError = 0.01;
+constexpr double kWorstToAccuracy = 20;
 // Workers compute systems of up to this many bodies in float64, whatever precision they ask for.
 constexpr int64_t kAlwaysDoubleBodies = 128;
 
@@ -80,11 +80,12 @@ double InternalEnergyError(const v1::Job& job) {
 std::vector<std::string> EnergyFixes(const v1::Job& job) {
   const v1::Physics& physics = job.spec().physics();
   const bool individual = physics.time_steps() == v1::TIME_STEPS_INDIVIDUAL;
-  const double softening = std::max(physics.softening(), job.method().least_softening());
+  const double softening = physics.softening();
   std::vector<std::string> fixes = {
       absl::StrFormat("a smaller --dt than %g", job.method().time_step()),
       softening > 0 ? absl::StrFormat("a larger --softening than %g", softening)
                     : "some --softening to smooth close encounters"};
+  if (job.method().most_softening() > physics.softening()) fixes.back() = "larger softenings";
   if (individual) {
     fixes.push_back(absl::StrFormat("a smaller --step-accuracy than %g", physics.step_accuracy()));
   } else if (physics.integrator() == v1::INTEGRATOR_LEAPFROG) {
@@ -112,15 +113,17 @@ std::string EnergyWarning(const v1::Job& job) {
 }
 
 std::string ForceWarning(const v1::Job& job) {
-  const double error = job.force_error().percentile_99();
   const double accuracy = job.method().tree().accuracy();
-  if (error <= accuracy) return "";
-  const bool at_first = job.initial().force_error().percentile_99() > accuracy;
+  const auto too_large = [&](const v1::ForceError& error) {
+    return error.percentile_99() > accuracy || error.worst() > kWorstToAccuracy * accuracy;
+  };
+  if (!too_large(job.force_error())) return "";
   return absl::StrFormat(
-      "the measured force error is %.2g (99th percentile), above the accuracy of %g: %s", error,
-      accuracy,
-      at_first
-          ? "the forces on these bodies cancel almost wholly. Try --force direct --precision double"
+      "the measured force error, %.2g at the 99th percentile and %.2g at worst, is too large for "
+      "the accuracy of %g: %s",
+      job.force_error().percentile_99(), job.force_error().worst(), accuracy,
+      too_large(job.initial().force_error())
+          ? "the tree could not be fitted to these bodies. Try --force direct --precision double"
           : "the system has changed since the tree was fitted to it. Try a smaller --accuracy");
 }
 

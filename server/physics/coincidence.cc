@@ -4,17 +4,24 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/status_macros.h"
 
 namespace orrery::physics {
+namespace {
 
-absl::Status CheckInitialField(BodiesView bodies, std::span<const int64_t> ids,
-                               std::span<const Field> field) {
+size_t FirstNotFinite(std::span<const Field> field) {
   const auto bad = std::ranges::find_if(field, [](const Field& at) {
     return !IsFinite(at.acceleration) || !std::isfinite(at.potential);
   });
-  if (bad == field.end()) return absl::OkStatus();
+  return bad - field.begin();
+}
 
-  const size_t i = bad - field.begin();
+}  // namespace
+
+absl::Status CheckCoincidence(BodiesView bodies, std::span<const int64_t> ids,
+                              std::span<const Field> field) {
+  const size_t i = FirstNotFinite(field);
+  if (i == field.size()) return absl::OkStatus();
   const std::vector<Vector>& positions = bodies.motion.position;
   for (size_t j = 0; j < positions.size(); ++j) {
     if (j == i || positions[j] != positions[i] || bodies.mass[j] == 0) continue;
@@ -26,6 +33,14 @@ absl::Status CheckInitialField(BodiesView bodies, std::span<const int64_t> ids,
                      ") are coincident, both at (", absl::StrJoin(positions[i], ", "),
                      "), so the force between them is infinite; remove one, or set --softening"));
   }
+  return absl::OkStatus();
+}
+
+absl::Status CheckInitialField(BodiesView bodies, std::span<const int64_t> ids,
+                               std::span<const Field> field) {
+  const size_t i = FirstNotFinite(field);
+  if (i == field.size()) return absl::OkStatus();
+  RETURN_IF_ERROR(CheckCoincidence(bodies, ids, field));
   return absl::InvalidArgumentError(
       absl::StrCat("the force on body ", i,
                    " (counting from 0) is not finite in float64; check the units and G, or set "

@@ -15,6 +15,10 @@ namespace orrery::physics {
 absl::Status CheckInitialField(BodiesView bodies, std::span<const int64_t> ids,
                                std::span<const Field> field);
 
+// The same, but OK also if that body coincides with none.
+absl::Status CheckCoincidence(BodiesView bodies, std::span<const int64_t> ids,
+                              std::span<const Field> field);
+
 }  // namespace orrery::physics
 
 #endif  // ORRERY_SERVER_PHYSICS_COINCIDENCE_H_

@@ -21,12 +21,22 @@ constexpr double kClosestApproach = 1.0 / 256;
 constexpr size_t kPairBudget = 1 << 23;
 constexpr double kFewestSteps = 10;
 
+struct PairLaw {
+  const Gravity& gravity;
+  std::span<const double> softenings;
+
+  double Softening(size_t i, size_t j) const {
+    return softenings.empty() ? gravity.softening : std::max(softenings[i], softenings[j]);
+  }
+};
+
 // The body with the strongest tide on body i.
-size_t Partner(BodiesView bodies, size_t i, double softening) {
+size_t Partner(BodiesView bodies, size_t i, const PairLaw& law) {
   size_t partner = i;
   double strongest = 0;
   for (size_t j = 0; j < bodies.mass.size(); ++j) {
     const Vector d = bodies.motion.position[j] - bodies.motion.position[i];
+    const double softening = law.Softening(i, j);
     const double r2 = Dot(d, d) + softening * softening;
     const double tide = (bodies.mass[i] + bodies.mass[j]) / (r2 * std::sqrt(r2));
     if (j != i && tide > strongest) {
@@ -40,14 +50,14 @@ size_t Partner(BodiesView bodies, size_t i, double softening) {
 // The step for the pericentre of body i's Kepler orbit about its partner. An unresolved passage
 // spoils the pair's energy by (step / passage time)^2, so a pair that is a small part of the
 // body's potential can take longer steps.
-double PairStep(BodiesView bodies, size_t i, double potential, const Gravity& gravity) {
-  const size_t j = Partner(bodies, i, gravity.softening);
+double PairStep(BodiesView bodies, size_t i, double potential, const PairLaw& law) {
+  const size_t j = Partner(bodies, i, law);
   if (j == i) return kNoLimit;
   const Vector d = bodies.motion.position[j] - bodies.motion.position[i];
   const Vector v = bodies.motion.velocity[j] - bodies.motion.velocity[i];
-  const double mu = gravity.constant * (bodies.mass[i] + bodies.mass[j]);
+  const double mu = law.gravity.constant * (bodies.mass[i] + bodies.mass[j]);
   const double r = Length(d);
-  const double softened_r = std::hypot(r, gravity.softening);
+  const double softened_r = std::hypot(r, law.Softening(i, j));
   const double energy = Dot(v, v) / 2 - mu / softened_r;
 
   double closest = r;
@@ -56,7 +66,7 @@ double PairStep(BodiesView bodies, size_t i, double potential, const Gravity& gr
     const double eccentricity = std::sqrt(std::max(0.0, 1 + 2 * energy / mu * (h2 / mu)));
     closest = std::clamp(h2 / mu / (1 + eccentricity), kClosestApproach * r, r);
   }
-  closest = std::hypot(closest, gravity.softening);
+  closest = std::hypot(closest, law.Softening(i, j));
   const double speed2 = std::max(2 * (energy + mu / closest), mu / closest);
   const double weight = std::min(1.0, mu / closest / std::abs(potential));
   const double steps =
@@ -88,7 +98,8 @@ double RoundDown(double step) {
 }  // namespace
 
 double ChooseTimeStep(BodiesView bodies, std::span<const Field> field, const Gravity& gravity,
-                      std::optional<double> virial_ratio, double duration) {
+                      std::span<const double> softenings, std::optional<double> virial_ratio,
+                      double duration) {
   const auto fall_time = [&](size_t i) { return FallTime(field[i]); };
   std::vector<uint32_t> order(field.size());
   std::iota(order.begin(), order.end(), 0);
@@ -98,7 +109,7 @@ double ChooseTimeStep(BodiesView bodies, std::span<const Field> field, const Gra
   double step = std::min(duration / kFewestSteps,
                          Shrinkage(virial_ratio) * fall_time(order[0]) / kStepsPerRadian);
   for (const size_t i : std::span(order).first(examined)) {
-    step = std::min(step, PairStep(bodies, i, field[i].potential, gravity));
+    step = std::min(step, PairStep(bodies, i, field[i].potential, {gravity, softenings}));
   }
   return step > 0 ? RoundDown(step) : 0;
 }

@@ -11,9 +11,11 @@
 namespace orrery::physics {
 
 // A step of 1, 2 or 5 times a power of ten that resolves each body's fall in the mean field, and
-// the closest approach of the tightest pairs. It cannot foresee later encounters.
+// the closest approach of the tightest pairs. It cannot foresee later encounters. `softenings` is
+// empty unless bodies have their own.
 double ChooseTimeStep(BodiesView bodies, std::span<const Field> field, const Gravity& gravity,
-                      std::optional<double> virial_ratio, double duration);
+                      std::span<const double> softenings, std::optional<double> virial_ratio,
+                      double duration);
 
 // The longest of individual steps, likewise rounded: it resolves the median body's fall.
 double ChooseLongestStep(std::span<const Field> field, std::optional<double> virial_ratio,

@@ -52,10 +52,10 @@ absl::StatusOr<v1::Method> MakeMethod(const v1::JobSpec& spec, const Identities&
     return method;
   }
   method.set_time_step_chosen(true);
-  method.set_time_step(
-      HasIndividualSteps(asked)
-          ? physics::ChooseLongestStep(field, virial_ratio, asked.end_time())
-          : physics::ChooseTimeStep(bodies, field, law.gravity, virial_ratio, asked.end_time()));
+  method.set_time_step(HasIndividualSteps(asked)
+                           ? physics::ChooseLongestStep(field, virial_ratio, asked.end_time())
+                           : physics::ChooseTimeStep(bodies, field, law.gravity, law.softenings,
+                                                     virial_ratio, asked.end_time()));
   if (asked.end_time() > kMaxChosenSteps * method.time_step()) {
     return absl::InvalidArgumentError(absl::StrCat(
         "these bodies need a step of ", method.time_step(), ", and over ", kMaxChosenSteps,

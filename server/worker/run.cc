@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/physics/coincidence.h"
 #include "server/physics/plummer.h"
 #include "server/worker/method.h"
 
@@ -97,8 +98,9 @@ absl::Status Run::Begin() {
     return absl::IsOutOfRange(status) ? absl::OkStatus() : status;
   };
   control_.set_subject({checkpoint, [this] { NoteProgress(); }});
-  RETURN_IF_ERROR(Assemble(motion));
-  return start_.has_plan() ? absl::OkStatus() : MakePlan(motion, law);
+  if (start_.has_plan()) return Assemble(motion);
+  RETURN_IF_ERROR(FitSolver(motion));
+  return MakePlan(motion, law);
 }
 
 absl::Status Run::Assemble(const physics::Motion& motion) {
@@ -125,17 +127,33 @@ absl::Status Run::Assemble(const physics::Motion& motion) {
   return simulation_.emplace(*state_, std::move(stepper)).Load(motion, saved_, timeline_);
 }
 
-absl::Status Run::MakePlan(const physics::Motion& motion, const Law& law) {
-  for (int tries = 0; choice_.tree && std::isfinite(simulation_->loaded_totals().potential_energy);
-       ++tries) {
-    RETURN_IF_ERROR(MeasureError());
-    const std::optional<SolverChoice> next =
-        Refined(choice_, start_.spec().physics(), count_, *error_, tries);
-    if (!next) break;
-    choice_ = *next;
+absl::Status Run::FitSolver(const physics::Motion& motion) {
+  const v1::Physics& asked = start_.spec().physics();
+  for (int tries = 0;; ++tries) {
     error_.reset();
-    RETURN_IF_ERROR(Assemble(motion));
+    absl::Status loaded = Assemble(motion);
+    if (choice_.tree && absl::IsOutOfRange(loaded) &&
+        asked.force_method() == v1::FORCE_METHOD_AUTO) {
+      choice_.tree.reset();  // The system is too wide for it.
+      continue;
+    }
+    if (!loaded.ok() || !choice_.tree) return loaded;
+    if (!std::isfinite(simulation_->loaded_totals().potential_energy)) {
+      if (choice_.tree->precision == physics::Precision::kDouble) return absl::OkStatus();
+      ASSIGN_OR_RETURN(const std::vector<physics::Field> field, simulation_->ReadField());
+      RETURN_IF_ERROR(
+          physics::CheckCoincidence({identities_->mass, motion}, identities_->id, field));
+      choice_.tree->precision = physics::Precision::kDouble;  // A close pair overflowed float32.
+      continue;
+    }
+    RETURN_IF_ERROR(MeasureError());
+    const std::optional<SolverChoice> next = Refined(choice_, asked, count_, *error_, tries);
+    if (!next) return absl::OkStatus();
+    choice_ = *next;
   }
+}
+
+absl::Status Run::MakePlan(const physics::Motion& motion, const Law& law) {
   protocol::JobUpdate news;
   ASSIGN_OR_RETURN(*news.mutable_plan()->mutable_method(),
                    MakeMethod(start_.spec(), *identities_, motion, law, choice_, *simulation_));

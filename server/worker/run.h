@@ -38,6 +38,8 @@ class Run {
   absl::Status Begin();
   // Makes the simulation of `choice_`, and loads the bodies into it.
   absl::Status Assemble(const physics::Motion& motion);
+  // Assembles one choice after another, until one meets the accuracy.
+  absl::Status FitSolver(const physics::Motion& motion);
   absl::Status MakePlan(const physics::Motion& motion, const Law& law);
   absl::Status MeasureError();
   physics::Timeline MakeTimeline() const;

@@ -14,7 +14,8 @@ from bench.tools import STEP, Figures, devices, finish, own_server
 
 PHASES = ("sort_ms", "build_ms", "multipoles_ms", "walk_ms", "far_ms", "near_ms")
 ERRORS = ("median", "p99", "l2")
-SYSTEMS = ("cube plummer hernquist disc clumps line even_line point far_body heavy_body").split()
+SYSTEMS = ["cube", "plummer", "hernquist", "disc", "clumps", "line", "even_line"]
+SYSTEMS += ["point", "far_body", "heavy_body"]
 
 
 class Bench:
@@ -46,7 +47,7 @@ def _pick(prefix: str, figures: Figures, *keys: str) -> Figures:
 
 
 def beside_peers(peers: Sequence[Sequence[str]]) -> Figures:
-    """Without softening: at the default accuracy, and at the largest that is no worse than a peer."""
+    """Without softening: at the default accuracy, and at one that is no worse than a peer."""
     figures: Figures = {}
     with _bench() as bench:
         if not peers:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from harness.bodies import cluster
 from harness.calls import refused
+from orrery.v1 import job_pb2
 
 COUNT = 20000
 TREE = {"force_method": "FORCE_METHOD_TREE"}
@@ -133,6 +134,30 @@ def test_the_spline_is_newtons_law_beyond_its_length(client):
     assert potential(0.7) == pytest.approx(-28 / 15 / 1.4, rel=1e-14)
 
 
+def test_a_pair_too_close_for_float32_is_computed_in_float64(client):
+    bodies = system("plummer", 3000)
+    bodies["position"][[4, 5]] = [[0, 0, 0], [1e-14, 0, 0]]
+    job, _ = check(client, bodies, 0)
+    assert job.method.tree.precision == job_pb2.PRECISION_DOUBLE
+
+
+def test_a_system_too_wide_for_the_tree_is_summed_directly_or_refused(client):
+    bodies = system("plummer")
+    bodies["position"][5, 0] = 1e19
+    job, _ = client.run(bodies, task="TASK_FORCES", physics={"accuracy": 2e-3})
+    assert job.method.force_method == job_pb2.FORCE_METHOD_DIRECT
+    job = client.wait(client.submit(bodies, task="TASK_FORCES", physics=TREE).id)
+    assert "--force direct" in job.failure.message
+
+
+def test_one_small_softening_leaves_the_chosen_step_alone(client):
+    def step(least):
+        bodies = cluster(100) | {"softening": np.r_[least, np.full(99, 0.05)]}
+        return client.run(bodies, physics={"end_time": 0.1})[0].method.time_step
+
+    assert step(1e-4) == step(0.05)
+
+
 def test_coincident_bodies_without_softening_are_named(client):
     job = client.wait(client.submit(system("point"), task="TASK_FORCES", physics=TREE).id)
     assert "bodies 0 and 1" in job.failure.message
@@ -180,6 +205,8 @@ def test_the_command_line_reads_and_keeps_softenings(server, orrery, tmp_path):
     assert "replaces the file's softenings" in notes
     bad = orrery("run", "in.txt", "--t-end", 1, "--type-softening", "0.4", server=server, status=2)
     assert "TYPE=EPS" in bad.stderr
+    (tmp_path / "in.txt").write_text("m x[kpc] y z vx vy vz eps[pc]\n1 0 0 0 0 0 0 50\n")
+    assert "different units" in orrery("info", "in.txt", status=2).stderr
 
 
 INDIVIDUAL = {"time_steps": "TIME_STEPS_INDIVIDUAL"}

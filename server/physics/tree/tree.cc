@@ -162,8 +162,8 @@ absl::Status Tree::SortRound(int round, float whole_extent) {
   std::ranges::copy(classes, limits.s);
   const int high_bits = std::bit_width(round == 0 ? std::max<size_t>(1, classes.size()) - 1
                                                   : state_.count / kLeafBodies * 2 + 1);
-  const int axis_bits =
-      round == 0 ? FirstAxisBits(whole_extent, state_.count, high_bits) : kLaterAxisBits;
+  const int axis_bits = round == 0 ? FirstAxisBits(whole_extent, state_.count, high_bits)
+                                   : std::min(kLaterAxisBits, (64 - high_bits) / 3);
   RETURN_IF_ERROR(queues_.Launch(make_keys_, Grid::Over(state_.count), *state_.position,
                                  state_.count, units().per_length, round, order(), *points_,
                                  *extents_, *state_.mass, static_cast<int>(classes.size()), limits,

@@ -70,17 +70,19 @@ class TreeSolver : public DivisibleSolver {
     if (outcome_ != Tree::Outcome::kBuilt) return absl::OkStatus();
     const int start = Cut(begin);
     const int last = Cut(end);
-    for (int first = start; first < last;) {
-      const int size = PartSize(last - first);
+    for (int first = start, most = last; first < last;) {
+      const int size = std::min(most, PartSize(last - first));
       ASSIGN_OR_RETURN(const int64_t used, Pass(evaluation, first, first + size));
       const double density = static_cast<double>(used) / size;
       if (used > capacity_) {
         entries_a_body_ = 1.25 * density;
+        most = std::max(1, (size - 1) / kMarkTile) * kMarkTile;
         if (size <= kMarkTile) RETURN_IF_ERROR(MakeRoom(2 * used));
       } else {
         const double memory = evaluation.least_level > 0 ? 1 : 0.9;
         entries_a_body_ = std::max(density, memory * entries_a_body_);
         first += size;
+        most = last;
         state_.evaluated = static_cast<double>(first - start) / (last - start);
       }
       RETURN_IF_ERROR(state_.throttle.Launched(kEntryWork * std::min(used, capacity_)));

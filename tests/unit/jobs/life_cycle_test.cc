@@ -145,6 +145,24 @@ TEST(WarningsTest, BulkMotionNeitherHidesAnErrorNorMakesOne) {
   EXPECT_THAT(record.job().warnings(), IsEmpty());
 }
 
+TEST(WarningsTest, AForceErrorAboveTheAccuracyIsNamed) {
+  Record record = MakeRecord();
+  v1::Job& job = *record.mutable_job();
+  job.mutable_method()->mutable_tree()->set_accuracy(1e-3);
+  const auto warnings = [&](double percentile, double worst) {
+    job.mutable_force_error()->set_percentile_99(percentile);
+    job.mutable_force_error()->set_worst(worst);
+    SetWarnings(record);
+    return job.warnings();
+  };
+  EXPECT_THAT(warnings(1e-3, 0.019), IsEmpty());
+  EXPECT_THAT(warnings(1.1e-3, 0.01), ElementsAre(HasSubstr("smaller --accuracy")));
+  job.mutable_initial()->mutable_force_error()->set_worst(1);
+  job.mutable_initial()->set_potential_energy(-1);
+  *job.mutable_latest() = job.initial();
+  EXPECT_THAT(warnings(1e-9, 1), ElementsAre(HasSubstr("--force direct")));
+}
+
 TEST(WarningsTest, FewBodiesAreInDoubleAlready) {
   Record record = MakeRecord(128);
   SetEnergyError(record, 0.2);

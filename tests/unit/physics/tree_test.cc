@@ -143,6 +143,29 @@ TEST_P(TreeTest, SplineWithOwnSofteningsIsRightEverywhere) {
   }
 }
 
+// Two softenings and a far body fill all 64 bits of a key.
+TEST_P(TreeTest, WideKeysKeepEveryBodyRight) {
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    Bodies bodies = SystemMaker(seed).Make("cube", 1500);
+    bodies.motion.position[7][0] = 3e5;
+    std::vector<double> softenings(bodies.mass.size(), 0.01);
+    std::fill_n(softenings.begin(), 700, 0.02);
+    Rig rig(bodies, {.spline = true}, 1e10, softenings);
+    Evaluate(rig, tuning_);
+    const auto all = Must(SampleField(*rig.state, SampleBodies(1500, 1500)));
+    EXPECT_LE(SummariseError(all).worst, 20 * kAccuracy) << seed;
+  }
+}
+
+TEST_P(TreeTest, AnUnsoftenedMassPullsSoftenedBodiesRightly) {
+  Bodies bodies = Cluster(3000);
+  std::fill(bodies.mass.begin() + 1, bodies.mass.end(), 0);
+  std::vector<double> softenings(bodies.mass.size());
+  for (size_t i = 1; i < softenings.size(); i += 2) softenings[i] = i / 3000.0;
+  Rig rig(bodies, {.spline = true}, 1e10, softenings);
+  ExpectRight(bodies, {.spline = true}, Evaluate(rig, tuning_), softenings);
+}
+
 TEST(Tree, IndividualStepsResumeWithTheSameBitsFromEveryPause) {
   const Bodies bodies = SystemMaker().Make("hernquist", 700);
   const Gravity gravity = {.softening = 0.01};
