@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from harness import galaxies
 from harness.server import BIN, ROOT, eventually
@@ -166,7 +167,7 @@ def largest(count: int = 1 << 28, steps: int = 8) -> Figures:
 def two_galaxies(data: Path = ROOT.parent / "shared" / "data") -> Figures:
     """GADGET's collision by the tree, beside a direct sum in `double`."""
     bodies = galaxies.load(data)
-    runs = {
+    runs: dict[str, dict[str, Any]] = {
         "direct": {"force_method": "FORCE_METHOD_DIRECT", "precision": "PRECISION_DOUBLE"},
         "shared": {"force_method": "FORCE_METHOD_TREE"},
         "individual": {"force_method": "FORCE_METHOD_TREE", "time_steps": "TIME_STEPS_INDIVIDUAL"},

@@ -24,7 +24,8 @@ def to_array(values: NDArray[Any]) -> bodies_pb2.Array:
 
 
 def to_bodies(columns: Mapping[str, NDArray[Any]]) -> bodies_pb2.Bodies:
-    return bodies_pb2.Bodies(**{name: to_array(values) for name, values in columns.items()})
+    arrays: dict[str, Any] = {name: to_array(values) for name, values in columns.items()}
+    return bodies_pb2.Bodies(**arrays)
 
 
 def from_bodies(bodies: bodies_pb2.Bodies) -> Columns:
