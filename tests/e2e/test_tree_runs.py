@@ -9,6 +9,7 @@ import rig
 from bench.chaos import digest
 from harness import galaxies
 from harness.bodies import cluster
+from orrery.v1 import orrery_pb2
 
 TREE = {"force_method": "FORCE_METHOD_TREE"}
 INDIVIDUAL = {"time_steps": "TIME_STEPS_INDIVIDUAL"}
@@ -94,3 +95,14 @@ def test_two_galaxies_collide_as_in_a_direct_sum(client, data):
         assert tree.passage_time == pytest.approx(direct.passage_time, abs=0.002)
         assert tree.passage_distance == pytest.approx(direct.passage_distance, rel=0.02)
         assert not tree.job.warnings
+
+
+def test_a_continued_job_keeps_its_solver_and_softenings(client):
+    def submit(end_time):
+        physics = TREE | INDIVIDUAL | {"time_step": 1 / 16, "end_time": end_time}
+        return client.wait(client.submit(cuspy(2000), physics=physics).id).id
+
+    continued = submit(0.125)
+    client.stub.ContinueJob(orrery_pb2.ContinueJobRequest(id=continued, end_time=0.25))
+    assert client.wait(continued).latest.time == 0.25
+    assert digest(client, continued)[-1][1] == digest(client, submit(0.25))[-1][1]

@@ -20,7 +20,7 @@ int Number(const Powers& term) {
 
 // The axis of the least power that is not 0: the recurrence is cheapest along it.
 int Axis(const Powers& term) {
-  return std::ranges::min({0, 1, 2}, {}, [&](int axis) { return term[axis] - 1U; });
+  return std::min({0, 1, 2}, [&](int a, int b) { return term[a] - 1U < term[b] - 1U; });
 }
 
 int Lowered(Powers term, int by) {
