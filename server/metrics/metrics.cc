@@ -36,9 +36,9 @@ constexpr std::array kFinalStates = {v1::JOB_STATE_SUCCEEDED, v1::JOB_STATE_FAIL
                                      v1::JOB_STATE_CANCELLED};
 
 Histogram::BucketBoundaries JobSeconds() {
-  return {0.001, 0.005, 0.01, 0.1, 0.5, 2, 10, 60, 300, 1800, 7200, 28800, 86400};
+  return {0.001, 0.005, 0.025, 0.1, 0.5, 2, 10, 60, 300, 1800, 7200, 28800, 86400};
 }
-Histogram::BucketBoundaries RpcSeconds() { return {0.001, 0.005, 0.01, 0.1, 0.5, 2.5, 15, 120}; }
+Histogram::BucketBoundaries RpcSeconds() { return {0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 15, 120}; }
 Histogram::BucketBoundaries Errors() { return {1e-12, 1e-9, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1}; }
 
 std::string Word(const std::string& enum_name, const char* prefix) {
