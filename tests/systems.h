@@ -3,7 +3,6 @@
 #define ORRERY_TESTS_SYSTEMS_H_
 
 #include <algorithm>
-#include <array>
 #include <numbers>
 #include <random>
 #include <string>
@@ -11,10 +10,6 @@
 #include "server/physics/bodies.h"
 
 namespace orrery::physics {
-
-inline constexpr std::array kSystemNames = {"cube",     "plummer",   "hernquist", "disc",
-                                            "clumps",   "line",      "even_line", "point",
-                                            "far_body", "heavy_body"};
 
 class SystemMaker {
  public:

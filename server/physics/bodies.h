@@ -32,8 +32,6 @@ inline Vector operator*(double factor, const Vector& a) {
 struct Field {
   Vector acceleration;
   double potential;
-
-  bool operator==(const Field&) const = default;
 };
 
 // What changes as bodies move.

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "base/status_macros.h"
+#include "server/physics/percentile.h"
 
 namespace orrery::physics {
 namespace {
@@ -12,12 +13,6 @@ namespace {
 constexpr double kPairWork = 4;
 // Where a force is under this share of the median, it is zero but for rounding.
 constexpr double kNoForce = 1e-9;
-
-double Percentile(std::vector<double> values, double share) {
-  const auto at = values.begin() + static_cast<int64_t>(share * std::ssize(values));
-  std::ranges::nth_element(values, at);
-  return *at;
-}
 
 // Without squares that could overflow.
 double Size(const Vector& v) { return IsFinite(v) ? std::hypot(v[0], v[1], v[2]) : INFINITY; }

@@ -3,23 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "server/physics/percentile.h"
+
 namespace orrery::physics {
 namespace {
 
-constexpr size_t kSampleSize = 4096;
 // Bodies beyond this many median radii do not move the centre.
 constexpr double kCoreRadii = 16;
-
-template <typename Measure>
-double SampleMedian(const std::vector<Vector>& positions, Measure measure) {
-  std::vector<double> sample;
-  for (size_t i = 0; i < positions.size(); i += positions.size() / kSampleSize + 1) {
-    sample.push_back(measure(positions[i]));
-  }
-  const auto middle = sample.begin() + std::ssize(sample) / 2;
-  std::ranges::nth_element(sample, middle);
-  return *middle;
-}
 
 // The largest that is not above `value`, or 1 if there is none with a finite inverse.
 double PowerOfTwoBelow(double value) {

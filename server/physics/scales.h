@@ -18,8 +18,6 @@ struct Scales {
   double mass = 1;     // A power of two, at least the total.
   Vector centre = {};  // At time 0.
   Vector centre_velocity = {};
-
-  bool operator==(const Scales&) const = default;
 };
 
 // By medians, so that a few far bodies change nothing.

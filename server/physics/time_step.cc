@@ -6,6 +6,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "server/physics/percentile.h"
 
 namespace orrery::physics {
 namespace {
@@ -116,14 +117,9 @@ double ChooseTimeStep(BodiesView bodies, std::span<const Field> field, const Gra
 
 double ChooseLongestStep(std::span<const Field> field, std::optional<double> virial_ratio,
                          double duration) {
-  std::vector<double> times;
-  for (size_t i = 0; i < field.size(); i += field.size() / 4096 + 1) {
-    times.push_back(FallTime(field[i]));
-  }
-  const auto median = times.begin() + std::ssize(times) / 2;
-  std::ranges::nth_element(times, median);
+  const double median = SampleMedian(field, FallTime);
   const double step =
-      std::min(duration / kFewestSteps, Shrinkage(virial_ratio) * *median / kStepsPerRadian);
+      std::min(duration / kFewestSteps, Shrinkage(virial_ratio) * median / kStepsPerRadian);
   return step > 0 ? RoundDown(step) : 0;
 }
 

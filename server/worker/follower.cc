@@ -12,18 +12,16 @@ absl::Status Follow(const protocol::Start& start, Workshop& workshop, Control& c
   ASSIGN_OR_RETURN(Exchange::Task task, exchange.AwaitTask(rank, obey));
 
   physics::Throttle throttle(device.queues(), workshop.Speed(asked), obey);
-  std::unique_ptr<physics::State> state;
+  ASSIGN_OR_RETURN(const std::unique_ptr<physics::State> state,
+                   physics::State::Create(device, throttle, exchange.masses(), task.choice.scales,
+                                          exchange.gravity(), exchange.softenings()));
   std::unique_ptr<physics::DivisibleSolver> solver;
   SolverChoice choice;
   while (true) {
     // The leader tries out solvers on the initial state.
-    if (state == nullptr || task.choice.tree != choice.tree) {
+    if (solver == nullptr || task.choice.tree != choice.tree) {
       choice = task.choice;
       solver.reset();
-      state.reset();
-      ASSIGN_OR_RETURN(state,
-                       physics::State::Create(device, throttle, exchange.masses(), choice.scales,
-                                              exchange.gravity(), exchange.softenings()));
       ASSIGN_OR_RETURN(
           solver,
           MakeSolver(ForDevice(choice, asked, state->count, device.info().is_cpu), asked, *state));

@@ -168,7 +168,7 @@ TEST_P(DirectSolverTest, SharedWorkGivesTheBitsOfOneDevice) {
     ASSERT_OK(follower->TakeSums(cut, 1, sums));
     ASSERT_OK(leader->AddSums(cut, 1, sums));
     ASSERT_OK(leader->Finish(evaluation));
-    EXPECT_TRUE(leading.ReadField() == Evaluate(bodies));
+    EXPECT_TRUE(SameBits(leading.ReadField(), Evaluate(bodies)));
   }
   EXPECT_DOUBLE_EQ(leading.throttle.interactions() + following.throttle.interactions(),
                    4.0 * kCount * kCount);

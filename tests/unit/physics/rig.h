@@ -86,6 +86,10 @@ inline Field ExactField(const Bodies& bodies, size_t i, const Gravity& gravity,
           static_cast<double>(sum[3])};
 }
 
+inline bool SameBits(const std::vector<Field>& a, const std::vector<Field>& b) {
+  return std::ranges::equal(opencl::Bytes(a), opencl::Bytes(b));
+}
+
 struct Rig {
   // A low speed cuts the work into many launches, with a pause after each.
   explicit Rig(const Bodies& bodies, Gravity gravity = {}, double speed = 1e10,
@@ -108,6 +112,23 @@ struct Rig {
   Throttle throttle;
   std::unique_ptr<State> state;
 };
+
+using Checkpoints = std::vector<std::pair<Cursor, Motion>>;
+
+// `simulate` makes a Simulation on a Rig.
+template <typename Simulate>
+void ExpectEachToEndAs(const Motion& unbroken, const Checkpoints& checkpoints, const Bodies& bodies,
+                       const Gravity& gravity, const Timeline& timeline, Simulate simulate) {
+  for (const auto& [cursor, motion] : checkpoints) {
+    Rig again(bodies, gravity);
+    Simulation resumed = simulate(again);
+    ASSERT_OK(resumed.Load(motion, cursor, timeline));
+    Motion end;
+    Must(resumed.Observe(timeline.Divide(1, 1), end));
+    ASSERT_EQ(end.position, unbroken.position) << cursor.step << " " << cursor.stage;
+    ASSERT_EQ(end.velocity, unbroken.velocity) << cursor.step << " " << cursor.stage;
+  }
+}
 
 }  // namespace orrery::physics
 

@@ -19,7 +19,7 @@ TEST(Simulation, ResumesWithTheSameBitsFromEveryPause) {
     for (Vector& v : bodies.motion.velocity) v[0] += 40;  // The centre moves too.
     Rig rig(bodies, {}, 1);
     Simulation simulation = Simulate(rig, kYoshida4);
-    std::vector<std::pair<Cursor, Motion>> checkpoints;
+    Checkpoints checkpoints;
     rig.pause = [&] {
       checkpoints.emplace_back(simulation.cursor(), Motion());
       return simulation.Save(checkpoints.back().second);
@@ -29,15 +29,8 @@ TEST(Simulation, ResumesWithTheSameBitsFromEveryPause) {
     for (const int frame : {1, 2}) Must(simulation.Observe(timeline.Divide(frame, 2), unbroken));
     ASSERT_GE(checkpoints.size(), count > kFewBodies ? 12 : 3);
 
-    for (const auto& [cursor, motion] : checkpoints) {
-      Rig again(bodies);
-      Simulation resumed = Simulate(again, kYoshida4);
-      ASSERT_OK(resumed.Load(motion, cursor, timeline));
-      Motion end;
-      Must(resumed.Observe(timeline.Divide(1, 1), end));
-      ASSERT_EQ(end.position, unbroken.position) << cursor.step << " " << cursor.stage;
-      ASSERT_EQ(end.velocity, unbroken.velocity) << cursor.step << " " << cursor.stage;
-    }
+    ExpectEachToEndAs(unbroken, checkpoints, bodies, {}, timeline,
+                      [](Rig& again) { return Simulate(again, kYoshida4); });
   }
 }
 

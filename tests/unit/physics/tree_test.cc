@@ -94,8 +94,8 @@ TEST_P(TreeTest, ListsThatDoNotFitChangeNoBit) {
   tuning.least_entries = 1;
   Rig cramped(bodies);
   Rig slow(bodies, {}, 1);
-  EXPECT_TRUE(Evaluate(cramped, tuning) == whole);
-  EXPECT_TRUE(Evaluate(slow, tuning) == whole);
+  EXPECT_TRUE(SameBits(Evaluate(cramped, tuning), whole));
+  EXPECT_TRUE(SameBits(Evaluate(slow, tuning), whole));
 }
 
 TEST_P(TreeTest, SharedWorkGivesTheBitsOfOneDevice) {
@@ -115,7 +115,7 @@ TEST_P(TreeTest, SharedWorkGivesTheBitsOfOneDevice) {
     ASSERT_OK(follower->TakeSums(cut, 1, sums));
     ASSERT_OK(leader->AddSums(cut, 1, sums));
     ASSERT_OK(leader->Finish(evaluation));
-    EXPECT_TRUE(leading.ReadField() == alone);
+    EXPECT_TRUE(SameBits(leading.ReadField(), alone));
   }
 }
 
@@ -177,7 +177,7 @@ TEST(Tree, IndividualStepsResumeWithTheSameBitsFromEveryPause) {
   };
   Rig rig(bodies, gravity, 1);
   Simulation simulation = simulate(rig);
-  std::vector<std::pair<Cursor, Motion>> checkpoints;
+  Checkpoints checkpoints;
   rig.pause = [&] {
     if (!checkpoints.empty() && checkpoints.back().first == simulation.cursor()) {
       return absl::OkStatus();
@@ -193,15 +193,7 @@ TEST(Tree, IndividualStepsResumeWithTheSameBitsFromEveryPause) {
   EXPECT_GE(std::ranges::max(levels), 2);
   EXPECT_GT(std::ranges::count(levels, 0), 100);
 
-  for (const auto& [cursor, motion] : checkpoints) {
-    Rig again(bodies, gravity);
-    Simulation resumed = simulate(again);
-    ASSERT_OK(resumed.Load(motion, cursor, timeline));
-    Motion end;
-    Must(resumed.Observe(timeline.Divide(1, 1), end));
-    ASSERT_EQ(end.position, unbroken.position) << cursor.step << " " << cursor.stage;
-    ASSERT_EQ(end.velocity, unbroken.velocity) << cursor.step << " " << cursor.stage;
-  }
+  ExpectEachToEndAs(unbroken, checkpoints, bodies, gravity, timeline, simulate);
 }
 
 TEST(Tree, StaysWithinItsFootprintAndReusesItsBuffers) {
