@@ -11,6 +11,11 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+# Most of a file's time, in the compiler and in clang-tidy, goes to the libraries' headers, so a
+# target's files are read several at a time. Their private names must therefore differ.
+option(CMAKE_UNITY_BUILD "Compile several files as one" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+
 option(ORRERY_WERROR "Treat warnings as errors" OFF)
 include(CTest)
 include(cmake/targets.cmake)

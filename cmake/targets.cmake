@@ -8,7 +8,9 @@ target_include_directories(orrery_options INTERFACE "${PROJECT_SOURCE_DIR}")
 target_include_directories(orrery_options SYSTEM INTERFACE "${ORRERY_GENERATED}")
 target_compile_definitions(orrery_options INTERFACE ORRERY_VERSION="${PROJECT_VERSION}")
 # No contraction: a seed must give the same bodies on every host.
+# GCC takes each file of a unity build for a header, and so warns of private types in it.
 target_compile_options(orrery_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers
+                       -Wno-subobject-linkage
                        -ffp-contract=off $<$<BOOL:${ORRERY_WERROR}>:-Werror>)
 target_link_options(orrery_options INTERFACE LINKER:--as-needed)
 

@@ -15,7 +15,6 @@
 namespace orrery::formats {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr std::string_view kOpeningBrackets = "[({";
 
 // By Role, each with its usual name first. There is no px: that is as often a momentum.
@@ -75,7 +74,8 @@ Role FindRole(std::string_view name) {
 // "x", "x [pc]", "x_(pc)", "x/pc", "x_pc" or "2:x".
 Column ParseColumn(std::string_view text) {
   const size_t colon = text.find_first_not_of("0123456789");
-  if (colon != kNone && colon > 0 && text[colon] == ':') text.remove_prefix(colon + 1);
+  if (colon != std::string_view::npos && colon > 0 && text[colon] == ':')
+    text.remove_prefix(colon + 1);
   const auto split = [&](size_t at) {
     std::string_view name = Trim(text.substr(0, at));
     if (name.ends_with('_')) name.remove_suffix(1);
@@ -100,15 +100,18 @@ std::vector<std::string_view> SplitAtGaps(std::string_view line, size_t gap) {
   size_t start = 0;
   for (size_t at = 0; at <= line.size(); ++at) {
     if (at < line.size()) {
-      if (kOpeningBrackets.find(line[at]) != kNone) ++depth;
+      if (kOpeningBrackets.find(line[at]) != std::string_view::npos) ++depth;
       if (depth > 0 && (line[at] == ']' || line[at] == ')' || line[at] == '}')) --depth;
       const bool at_gap = line[at] == '\t' || line.substr(at, gap) == std::string(gap, ' ');
-      const size_t next = at_gap ? line.find_first_not_of(" \t", at) : kNone;
-      if (next == kNone || depth > 0 || kOpeningBrackets.find(line[next]) != kNone) continue;
+      const size_t next = at_gap ? line.find_first_not_of(" \t", at) : std::string_view::npos;
+      if (next == std::string_view::npos || depth > 0 ||
+          kOpeningBrackets.find(line[next]) != std::string_view::npos)
+        continue;
     }
     const std::string_view name = Trim(line.substr(start, at - start));
     // A bracket with no name before it numbers the next column: (1) mass.
-    if (!name.empty() && kOpeningBrackets.find(name[0]) == kNone) names.push_back(name);
+    if (!name.empty() && kOpeningBrackets.find(name[0]) == std::string_view::npos)
+      names.push_back(name);
     start = at;
   }
   return names;
@@ -246,7 +249,8 @@ bool IsUnitsRow(std::string_view line) {
   int units = 0;
   for (const std::string_view field : SplitFields(spaced, kBlanks)) {
     if (field.empty() || field == "-") continue;
-    const bool bracketed = field.size() > 2 && kOpeningBrackets.find(field[0]) != kNone &&
+    const bool bracketed = field.size() > 2 &&
+                           kOpeningBrackets.find(field[0]) != std::string_view::npos &&
                            absl::ascii_isalpha(field[1]);
     if (!bracketed && !IsUnit(field)) return false;
     ++units;

@@ -17,7 +17,6 @@
 namespace orrery::formats {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 // A row has at least six, and this many still show in one that is damaged.
 constexpr int kEnoughSeparators = 4;
 
@@ -37,7 +36,8 @@ bool Replace(std::string& line, std::string rewritten) {
 bool Unquote(std::string& line) {
   const size_t first = line.find_first_not_of(" \t");
   const size_t last = line.find_last_not_of(" \t,;");
-  if (last == kNone || first >= last || line[first] != '"' || line[last] != '"') return false;
+  if (last == std::string_view::npos || first >= last || line[first] != '"' || line[last] != '"')
+    return false;
   const std::string cell = line.substr(first + 1, last - first - 1);
   if (absl::StrContains(absl::StrReplaceAll(cell, {{"\"\"", ""}}), '"')) return false;
   return Replace(line, absl::StrReplaceAll(cell, {{"\"\"", "\""}}));
@@ -75,8 +75,8 @@ bool QuoteDecimalCommas(std::string& line) {
   for (std::string& field : fields) {
     std::string_view text = Trim(field);
     if (&field == &fields.back() && text.ends_with(',')) text.remove_suffix(1);
-    const bool comma = text.find(',') != kNone;
-    if (text.find('.') != kNone && IsNumber(text)) return false;
+    const bool comma = text.find(',') != std::string_view::npos;
+    if (text.find('.') != std::string_view::npos && IsNumber(text)) return false;
     if (!comma || text.starts_with('"')) continue;
     if (std::ranges::count(text, ',') > 1 || !IsNumber(text)) return false;
     field = absl::StrCat("\"", std::string(text), "\"");

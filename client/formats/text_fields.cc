@@ -10,7 +10,6 @@
 namespace orrery::formats {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 
 bool IsBlank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v' || c == '\x1a'; }
@@ -25,7 +24,7 @@ bool StartsWithFailedCell(std::string_view text) {
 void RemoveTrailingComment(std::string_view& line) {
   for (const std::string_view marker : {"#", "!", "//"}) {
     const size_t start = line.find(marker);
-    if (start == kNone || StartsWithFailedCell(line.substr(start))) continue;
+    if (start == std::string_view::npos || StartsWithFailedCell(line.substr(start))) continue;
     const std::string_view before = Trim(line.substr(0, start));
     const bool in_quotes = std::ranges::count(before, '"') % 2 == 1;
     if (before.empty() || in_quotes || !IsBlank(line[start - 1])) continue;
@@ -50,12 +49,13 @@ size_t FindBlank(std::string_view line, size_t start) {
   return start;
 }
 
-// Where the quote that opens at `start` closes; kNone if there is no such quote.
+// Where the quote that opens at `start` closes; std::string_view::npos if there is no such quote.
 size_t FindClosingQuote(std::string_view line, size_t start) {
-  if (start >= line.size() || (line[start] != '"' && line[start] != '\'')) return kNone;
+  if (start >= line.size() || (line[start] != '"' && line[start] != '\''))
+    return std::string_view::npos;
   const char quote = line[start];
   size_t end = line.find(quote, start + 1);
-  while (end != kNone && end + 1 < line.size() && line[end + 1] == quote) {
+  while (end != std::string_view::npos && end + 1 < line.size() && line[end + 1] == quote) {
     end = line.find(quote, end + 2);
   }
   return end;
@@ -75,10 +75,10 @@ std::string_view Trim(std::string_view text) {
 
 LineKind ClassifyLine(std::string_view& line) {
   const std::string_view text = Trim(line);
-  if (text.find_first_not_of(" \t,;|\"") == kNone || text.starts_with("```"))
+  if (text.find_first_not_of(" \t,;|\"") == std::string_view::npos || text.starts_with("```"))
     return LineKind::kEmpty;
-  if (text.find_first_not_of("-=+|: \t") == kNone &&
-      (text.find("---") != kNone || text.find("===") != kNone)) {
+  if (text.find_first_not_of("-=+|: \t") == std::string_view::npos &&
+      (text.find("---") != std::string_view::npos || text.find("===") != std::string_view::npos)) {
     return LineKind::kEmpty;
   }
   if ((text[0] == '#' && !StartsWithFailedCell(text)) || text[0] == '%' || text[0] == '!' ||
@@ -99,11 +99,11 @@ void SplitFields(std::string_view line, char separator, std::vector<std::string_
     }
     if (by_blanks && start == line.size()) return;
     const size_t closing = FindClosingQuote(line, start);
-    const size_t from = closing == kNone ? start : closing;
+    const size_t from = closing == std::string_view::npos ? start : closing;
     const size_t end =
         by_blanks ? FindBlank(line, from) : std::min(line.find(separator, from), line.size());
     std::string_view field = Trim(line.substr(start, end - start));
-    if (closing != kNone && start + field.size() == closing + 1) {
+    if (closing != std::string_view::npos && start + field.size() == closing + 1) {
       field = Trim(field.substr(1, field.size() - 2));
     }
     fields.push_back(field);

@@ -14,8 +14,6 @@
 namespace orrery::formats {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 std::string_view WithoutPlus(std::string_view text) {
   return text.size() > 1 && text[0] == '+' && text[1] != '-' ? text.substr(1) : text;
 }
@@ -40,7 +38,7 @@ bool IsGrouped(std::string_view text, char mark) {
 
 // 12 345,5 and 12'345.5: unlike a point or a comma, these can only group thousands.
 void RemoveSpacedGroups(std::string& text) {
-  if (text.find_first_of(" '\xa0\xaf") == kNone) return;
+  if (text.find_first_of(" '\xa0\xaf") == std::string_view::npos) return;
   std::string spaced = absl::StrReplaceAll(
       text, {{"\xc2\xa0", " "}, {"\xe2\x80\xaf", " "}, {"\xa0", " "}, {"'", " "}});
   const std::string_view whole = std::string_view(spaced).substr(0, spaced.find_first_of(".,"));
@@ -92,7 +90,7 @@ void NumberReader::Sighting::Note(std::string_view number, int64_t at) {
 std::optional<double> NumberReader::Parse(std::string_view text, int64_t line) {
   if (mark_ != DecimalMark::kComma) {
     if (const std::optional<double> value = ParsePlain(text)) {
-      if (point_.line == 0 && text.find('.') != kNone) point_.Note(text, line);
+      if (point_.line == 0 && text.find('.') != std::string_view::npos) point_.Note(text, line);
       return value;
     }
   }
@@ -103,7 +101,7 @@ std::optional<double> NumberReader::ParseUnusual(std::string_view text, int64_t 
   constexpr std::string_view kMinusSign = "\xe2\x88\x92";
   std::string& plain = scratch_;
   plain = text;
-  for (size_t at = 0; (at = plain.find(kMinusSign, at)) != kNone;) {
+  for (size_t at = 0; (at = plain.find(kMinusSign, at)) != std::string_view::npos;) {
     plain.replace(at, kMinusSign.size(), "-");
   }
   RemoveSpacedGroups(plain);
@@ -113,13 +111,14 @@ std::optional<double> NumberReader::ParseUnusual(std::string_view text, int64_t 
   if (mark_ == DecimalMark::kDetect) {
     // The last mark is the decimal one, unless it comes more than once.
     const size_t last = plain.find_last_of(".,");
-    comma = last != kNone && (plain[last] == ',') == (plain.find(plain[last]) == last);
+    comma =
+        last != std::string_view::npos && (plain[last] == ',') == (plain.find(plain[last]) == last);
   }
   const char decimal = comma ? ',' : '.';
   const char thousands = comma ? '.' : ',';
   const bool doubtful = comma && IsGrouped(plain, ',');
-  const bool marked = plain.find_first_of(".,") != kNone;
-  if (const size_t mark = plain.rfind(thousands); mark != kNone) {
+  const bool marked = plain.find_first_of(".,") != std::string_view::npos;
+  if (const size_t mark = plain.rfind(thousands); mark != std::string_view::npos) {
     const std::string_view whole = std::string_view(plain).substr(0, plain.find(decimal));
     if (mark > whole.size() || !IsGrouped(whole, thousands)) return std::nullopt;
     std::erase(plain, thousands);

@@ -10,7 +10,7 @@
 namespace orrery::formats {
 namespace {
 
-constexpr size_t kBlockBytes = 1 << 18;
+constexpr size_t kWriteBytes = 1 << 18;
 
 // Calls visit(array, names of its columns) for each array that is present, in the file's order.
 template <typename Visit>
@@ -50,7 +50,7 @@ absl::Status WriteTable(const Snapshot& snapshot, char separator, OutputFile& fi
       }
     });
     text.back() = '\n';
-    if (text.size() >= kBlockBytes) {
+    if (text.size() >= kWriteBytes) {
       RETURN_IF_ERROR(file.Write(text));
       text.clear();
     }
