@@ -33,6 +33,9 @@ inline constexpr std::array kBodyFields = {
     ORRERY_BODY_FIELD(ID, id, 1, INT64, kOptional),
     ORRERY_BODY_FIELD(TYPE, type, 1, INT32, kOptional),
     ORRERY_BODY_FIELD(SOFTENING, softening, 1, FLOAT64, kOptional),
+    ORRERY_BODY_FIELD(RADIUS, radius, 1, FLOAT64, kOptional),
+    ORRERY_BODY_FIELD(SYSTEM, system, 1, INT64, kOptional),
+    ORRERY_BODY_FIELD(ABSORBED, absorbed, 1, INT32, kOptional),
     ORRERY_BODY_FIELD(ACCELERATION, acceleration, 3, FLOAT64, kOutputOnly),
     ORRERY_BODY_FIELD(POTENTIAL, potential, 1, FLOAT64, kOutputOnly),
 };

@@ -31,7 +31,11 @@ const char* Fault(From value, const BodyField& field) {
   if constexpr (std::is_floating_point_v<From>) {
     if (!std::isfinite(value)) return "must be finite";
     if (field.field == v1::BODY_FIELD_MASS && value < 0) return "a mass cannot be negative";
-    if (field.field == v1::BODY_FIELD_SOFTENING && value < 0) return "a length cannot be negative";
+    const bool length =
+        field.field == v1::BODY_FIELD_SOFTENING || field.field == v1::BODY_FIELD_RADIUS;
+    if (length && value < 0) return "a length cannot be negative";
+  } else if (field.field == v1::BODY_FIELD_ABSORBED && value != 0 && value != 1) {
+    return "must be 0 or 1";
   } else if (!std::in_range<To>(value)) {
     return "must fit 32 bits";
   }

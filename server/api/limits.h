@@ -8,6 +8,7 @@ namespace orrery::api {
 
 struct Limits {
   int64_t max_bodies = int64_t{1} << 28;
+  int64_t max_systems = 10'000'000;
   // Days of work at a microsecond a step, and far from where a step would vanish in a float64 time.
   int64_t max_steps = 1'000'000'000'000;
   int64_t max_frames = 1'000'000'000;

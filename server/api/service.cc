@@ -6,16 +6,22 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
+#include "proto/defaults.h"
 #include "server/api/body_intake.h"
+#include "server/api/body_rules.h"
 #include "server/api/softening_rules.h"
 #include "server/api/validation.h"
 
 namespace orrery::api {
 namespace {
 
-BodyIntake::Sink Into(jobs::Submission& submission, const v1::Physics& physics) {
-  return [&submission, physics](const v1::Bodies& chunk) {
-    RETURN_IF_ERROR(CheckSoftenings(physics, chunk));
+BodyIntake::Sink Into(jobs::Submission& submission, v1::JobSpec spec, int64_t body_count,
+                      const Limits& limits) {
+  FillDefaults(spec);
+  return [&submission, spec,
+          rules = BodyRules(spec, body_count, limits)](const v1::Bodies& chunk) mutable {
+    RETURN_IF_ERROR(rules.Check(chunk));
+    RETURN_IF_ERROR(CheckSoftenings(spec.physics(), chunk));
     return submission.Append(chunk);
   };
 }
@@ -76,7 +82,7 @@ StatusOr<v1::Job> Service::Submit(const Caller& caller, const v1::SubmitJobReque
   ASSIGN_OR_RETURN(const auto submission,
                    Begin(caller, request.request_id(), request.spec(), body_count));
   if (request.has_bodies() && !submission->repeated()) {
-    BodyIntake intake(body_count, Into(*submission, request.spec().physics()));
+    BodyIntake intake(body_count, Into(*submission, request.spec(), body_count, backend_.limits));
     RETURN_IF_ERROR(intake.Add(request.bodies()));
     backend_.metrics.BytesUploaded(request.bodies().ByteSizeLong());
   }
@@ -105,7 +111,8 @@ StatusOr<v1::Job> Service::Upload(const Caller& caller, const Context& context,
     return absl::CancelledError("the upload was cancelled before its turn");
   }
   const absl::Cleanup leave = [&] { upload_turns_.Leave(caller.user); };
-  BodyIntake intake(header.body_count(), Into(*submission, header.spec().physics()));
+  BodyIntake intake(header.body_count(),
+                    Into(*submission, header.spec(), header.body_count(), backend_.limits));
   while (reader.Read(&message)) {
     RETURN_IF_ERROR(CheckKnown(message));
     if (!message.has_bodies()) return FieldError("bodies", "is required after the first message");

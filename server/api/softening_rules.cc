@@ -6,13 +6,15 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "proto/arrays.h"
+#include "proto/defaults.h"
 #include "server/api/validation.h"
 
 namespace orrery::api {
 namespace {
 
 absl::Status Unsoftened(const v1::Physics& physics, const std::string& which) {
-  if (physics.time_steps() != v1::TIME_STEPS_INDIVIDUAL) return absl::OkStatus();
+  if (physics.time_steps() != v1::TIME_STEPS_INDIVIDUAL || IsAdaptive(physics))
+    return absl::OkStatus();
   return FieldError("spec.physics.time_steps",
                     absl::StrCat("individual steps are chosen from each body's softening, but ",
                                  which, " none; set a softening, or use shared steps"));

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "server/api/validation.h"
+#include "server/framelog/reader.h"
 
 namespace orrery::api {
 namespace {
@@ -33,6 +34,8 @@ FrameSource::FrameSource(jobs::JobService& jobs, ChunkCache& cache, const Reques
       selection_(request),
       diagnostics_only_(request.diagnostics_only()),
       follow_(!request.no_follow()),
+      events_(request.events()),
+      outcomes_(request.outcomes()),
       // No job has this many frames, and sums with it stay in range.
       next_frame_(std::clamp(request.first_frame(), -(int64_t{1} << 60), int64_t{1} << 60)),
       frames_left_(request.max_frames() > 0 ? request.max_frames()
@@ -48,6 +51,15 @@ absl::StatusOr<Step> FrameSource::Next(const jobs::Caller& caller, int64_t max_b
     if (step != Step::kSend) return step;
   }
   const protocol::StoredFrame& stored = page_.frames[page_position_];
+  const bool wanted = stored.frame().diagnostics().has_ensemble() ? outcomes_ : events_;
+  if (wanted && item_position_ < stored.items().length()) {
+    framelog::Reader reader(page_.job_dir, stored.items());
+    reader.Seek(item_position_);
+    if (const absl::Status read = reader.Next(response); !read.ok())
+      return Unreadable(caller, read);
+    item_position_ = reader.position();
+    return Step::kSend;
+  }
   const int64_t body_count = diagnostics_only_ ? 0 : selection_.Count(page_.body_count);
   v1::FrameChunk& chunk = *response.mutable_chunk();
   *chunk.mutable_frame() = stored.frame();
@@ -55,20 +67,21 @@ absl::StatusOr<Step> FrameSource::Next(const jobs::Caller& caller, int64_t max_b
   chunk.set_offset(sent_bodies_);
   if (body_count > 0) {
     const absl::Status status = ReadBodies(stored.bodies(), max_bytes, *chunk.mutable_bodies());
-    if (!status.ok()) {
-      RETURN_IF_ERROR(jobs_.Get(caller, id_).status());  // A deleted job is not a damaged one.
-      return absl::Status(status.code(), absl::StrCat("frame ", next_frame_,
-                                                      " cannot be read: ", status.message()));
-    }
+    if (!status.ok()) return Unreadable(caller, status);
   }
   if (sent_bodies_ == body_count) {
     chunk.set_last(true);
-    sent_bodies_ = chunk_position_ = chunk_first_body_ = 0;
+    item_position_ = sent_bodies_ = chunk_position_ = chunk_first_body_ = 0;
     ++page_position_;
     ++next_frame_;
     --frames_left_;
   }
   return Step::kSend;
+}
+
+absl::Status FrameSource::Unreadable(const jobs::Caller& caller, const absl::Status& why) {
+  RETURN_IF_ERROR(jobs_.Get(caller, id_).status());  // A deleted job is not a damaged one.
+  return {why.code(), absl::StrCat("frame ", next_frame_, " cannot be read: ", why.message())};
 }
 
 absl::StatusOr<Step> FrameSource::TurnPage(const jobs::Caller& caller) {

@@ -54,6 +54,7 @@ class FrameSource {
  private:
   // kSend once `page_` has a frame to send.
   absl::StatusOr<Step> TurnPage(const jobs::Caller& caller);
+  absl::Status Unreadable(const jobs::Caller& caller, const absl::Status& why);
   absl::Status ReadBodies(const framelog::Extent& extent, int64_t max_bytes, v1::Bodies& bodies);
 
   jobs::JobService& jobs_;
@@ -62,6 +63,8 @@ class FrameSource {
   const BodySelection selection_;
   const bool diagnostics_only_;
   const bool follow_;
+  const bool events_;
+  const bool outcomes_;
 
   int64_t next_frame_;
   int64_t frames_left_;
@@ -70,6 +73,7 @@ class FrameSource {
   int64_t page_frames_ = 2;
 
   // Inside the current frame.
+  int64_t item_position_ = 0;
   int64_t sent_bodies_ = 0;
   int64_t chunk_position_ = 0;
   int64_t chunk_first_body_ = 0;

@@ -10,6 +10,8 @@
 #include "absl/strings/str_join.h"
 #include "base/log.h"
 #include "base/status_macros.h"
+#include "proto/defaults.h"
+#include "server/api/method_rules.h"
 #include "server/api/softening_rules.h"
 #include "server/protocol/solver_rules.h"
 
@@ -21,7 +23,6 @@ using google::protobuf::Message;
 
 constexpr int kMaxPriority = 100;
 constexpr int kMaxSoftenedTypes = 64;
-constexpr double kDefaultStepAccuracy = 0.01;
 constexpr int kDefaultPageSize = 100;
 constexpr int kMaxPageSize = 1000;
 
@@ -63,21 +64,6 @@ absl::Status CheckKnown(const Message& message, const std::string& path) {
   return absl::OkStatus();
 }
 
-absl::Status CheckPositive(const std::string& field, double value) {
-  if (std::isfinite(value) && value > 0) return absl::OkStatus();
-  return FieldError(field, absl::StrCat("is ", value, ", but must be finite and greater than 0"));
-}
-
-absl::Status CheckNotNegative(const std::string& field, double value) {
-  if (std::isfinite(value) && value >= 0) return absl::OkStatus();
-  return FieldError(field, absl::StrCat("is ", value, ", but must be finite and not negative"));
-}
-
-absl::Status CheckCount(const std::string& field, int64_t count) {
-  if (count >= 0) return absl::OkStatus();
-  return FieldError(field, absl::StrCat("is ", count, ", but must not be negative"));
-}
-
 absl::Status CheckLimit(const std::string& field, int64_t count, int64_t limit, const char* unit,
                         const char* flag) {
   if (count <= limit) return absl::OkStatus();
@@ -92,12 +78,13 @@ absl::Status CheckFrames(const std::string& field, int64_t frames, const Limits&
 
 absl::Status CheckSteps(const std::string& field, double end_time, double step,
                         const Limits& limits) {
-  if (end_time / step <= static_cast<double>(limits.max_steps)) return absl::OkStatus();
-  return FieldError(field,
-                    absl::StrFormat("a step of %g takes %g steps to reach %g, over the limit "
-                                    "of %d (the server's --max-steps); use a larger step or "
-                                    "an earlier end",
-                                    step, std::ceil(end_time / step), end_time, limits.max_steps));
+  if (std::abs(end_time) / step <= static_cast<double>(limits.max_steps)) return absl::OkStatus();
+  return FieldError(
+      field,
+      absl::StrFormat("a step of %g takes %g steps to reach %g, over the limit "
+                      "of %d (the server's --max-steps); use a larger step or "
+                      "an earlier end",
+                      step, std::ceil(std::abs(end_time) / step), end_time, limits.max_steps));
 }
 
 absl::Status CheckLabels(const v1::JobSpec& spec, const Limits& limits) {
@@ -151,50 +138,33 @@ absl::Status CheckTypeSoftenings(const v1::Physics& physics) {
   return absl::OkStatus();
 }
 
-absl::Status CompleteTimeSteps(v1::Physics& physics) {
-  const std::string field = "spec.physics.step_accuracy";
-  if (!physics.time_steps()) physics.set_time_steps(v1::TIME_STEPS_SHARED);
-  if (physics.time_steps() == v1::TIME_STEPS_SHARED) {
-    if (!physics.has_step_accuracy()) return absl::OkStatus();
-    return FieldError(field, "only sets individual steps; add --time-steps individual");
-  }
-  if (physics.integrator() != v1::INTEGRATOR_LEAPFROG) {
-    return FieldError("spec.physics.time_steps",
-                      "individual steps need --integrator leapfrog; leave out one or the other");
-  }
-  if (!physics.has_step_accuracy()) physics.set_step_accuracy(kDefaultStepAccuracy);
-  return CheckPositive(field, physics.step_accuracy());
+absl::Status CheckEndTime(const std::string& field, double time) {
+  if (std::isfinite(time) && time != 0) return absl::OkStatus();
+  return FieldError(field, absl::StrCat("is ", time, ", but must be finite and not 0"));
 }
 
-absl::Status CompletePhysics(bool simulate, const Limits& limits, v1::Physics& physics) {
+absl::Status CheckPhysics(bool simulate, const Limits& limits, const v1::Physics& physics) {
   RETURN_IF_ERROR(
-      (simulate ? CheckPositive : CheckNotNegative)("spec.physics.end_time", physics.end_time()));
+      (simulate ? CheckEndTime : CheckNotNegative)("spec.physics.end_time", physics.end_time()));
   if (physics.has_time_step()) {
     const std::string field = "spec.physics.time_step";
     RETURN_IF_ERROR(CheckPositive(field, physics.time_step()));
     RETURN_IF_ERROR(CheckSteps(field, physics.end_time(), physics.time_step(), limits));
   }
   RETURN_IF_ERROR(CheckNotNegative("spec.physics.softening", physics.softening()));
-  if (!physics.has_gravitational_constant()) physics.set_gravitational_constant(1);
   RETURN_IF_ERROR(
       CheckPositive("spec.physics.gravitational_constant", physics.gravitational_constant()));
-  if (!physics.integrator()) physics.set_integrator(v1::INTEGRATOR_LEAPFROG);
-  if (!physics.force_method()) physics.set_force_method(v1::FORCE_METHOD_AUTO);
-  if (!physics.precision()) physics.set_precision(v1::PRECISION_MIXED);
-  if (!physics.softening_kernel()) physics.set_softening_kernel(v1::SOFTENING_KERNEL_PLUMMER);
   RETURN_IF_ERROR(CheckAccuracy(physics));
-  RETURN_IF_ERROR(CheckTypeSoftenings(physics));
-  return CompleteTimeSteps(physics);
+  return CheckTypeSoftenings(physics);
 }
 
-absl::Status CompleteScheduling(v1::Scheduling& scheduling) {
+absl::Status CheckScheduling(const v1::Scheduling& scheduling) {
   if (scheduling.priority() < -kMaxPriority || scheduling.priority() > kMaxPriority) {
     return FieldError("spec.scheduling.priority",
                       absl::StrFormat("is %d, but must be from %d to %d", scheduling.priority(),
                                       -kMaxPriority, kMaxPriority));
   }
   RETURN_IF_ERROR(CheckCount("spec.scheduling.device_count", scheduling.device_count()));
-  scheduling.set_device_count(std::max(1, scheduling.device_count()));
   const auto& shares = scheduling.device_shares();
   const std::string field = "spec.scheduling.device_shares";
   if (!shares.empty() && shares.size() != scheduling.device_count()) {
@@ -217,6 +187,21 @@ absl::Status FieldError(const std::string& field, const std::string& why) {
   return absl::InvalidArgumentError(absl::StrCat(field, ": ", why));
 }
 
+absl::Status CheckPositive(const std::string& field, double value) {
+  if (std::isfinite(value) && value > 0) return absl::OkStatus();
+  return FieldError(field, absl::StrCat("is ", value, ", but must be finite and greater than 0"));
+}
+
+absl::Status CheckNotNegative(const std::string& field, double value) {
+  if (std::isfinite(value) && value >= 0) return absl::OkStatus();
+  return FieldError(field, absl::StrCat("is ", value, ", but must be finite and not negative"));
+}
+
+absl::Status CheckCount(const std::string& field, int64_t count) {
+  if (count >= 0) return absl::OkStatus();
+  return FieldError(field, absl::StrCat("is ", count, ", but must not be negative"));
+}
+
 absl::Status CheckKnown(const Message& message) { return CheckKnown(message, ""); }
 
 absl::Status CheckText(const std::string& field, const std::string& text, const Limits& limits) {
@@ -237,19 +222,20 @@ absl::Status CompleteSpec(const Limits& limits, v1::JobSpec& spec) {
   RETURN_IF_ERROR(CheckText("spec.name", spec.name(), limits));
   RETURN_IF_ERROR(CheckText("spec.group", spec.group(), limits));
   RETURN_IF_ERROR(CheckLabels(spec, limits));
-  if (!spec.task()) spec.set_task(v1::TASK_SIMULATE);
+  FillDefaults(spec);
   const bool simulate = spec.task() == v1::TASK_SIMULATE;
   if (spec.has_model()) {
     if (!spec.model().kind()) return FieldError("spec.model.kind", "is required");
     RETURN_IF_ERROR(CheckBodyCount("spec.model.body_count", spec.model().body_count(), limits));
   }
-  RETURN_IF_ERROR(CompletePhysics(simulate, limits, *spec.mutable_physics()));
+  RETURN_IF_ERROR(CheckPhysics(simulate, limits, spec.physics()));
+  RETURN_IF_ERROR(CheckMethod(spec));
   if (spec.has_model()) RETURN_IF_ERROR(CheckSoftenings(spec.physics(), {}));
   v1::Output& output = *spec.mutable_output();
   RETURN_IF_ERROR(CheckFrames("spec.output.frames", output.frames(), limits));
-  output.set_frames(simulate ? std::max<int64_t>(1, output.frames()) : 0);
+  if (!simulate) output.set_frames(0);
   RETURN_IF_ERROR(CheckCount("spec.output.limit_bytes", output.limit_bytes()));
-  return CompleteScheduling(*spec.mutable_scheduling());
+  return CheckScheduling(spec.scheduling());
 }
 
 absl::Status CompleteList(const Limits& limits, v1::ListJobsRequest& request) {
@@ -271,7 +257,7 @@ absl::Status CheckResume(const v1::ResumeJobRequest& request) {
 
 absl::Status CheckContinue(const v1::ContinueJobRequest& request, const v1::Job& job,
                            const Limits& limits) {
-  RETURN_IF_ERROR(CheckPositive("end_time", request.end_time()));
+  RETURN_IF_ERROR(CheckEndTime("end_time", request.end_time()));
   RETURN_IF_ERROR(CheckFrames("frames", request.frames(), limits));
   const double step = job.method().time_step();
   return step > 0 ? CheckSteps("end_time", request.end_time(), step, limits) : absl::OkStatus();

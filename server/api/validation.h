@@ -18,6 +18,9 @@ absl::Status FieldError(const std::string& field, const std::string& why);
 // run another job than the one asked for.
 absl::Status CheckKnown(const google::protobuf::Message& message);
 
+absl::Status CheckPositive(const std::string& field, double value);
+absl::Status CheckNotNegative(const std::string& field, double value);
+absl::Status CheckCount(const std::string& field, int64_t count);
 absl::Status CheckText(const std::string& field, const std::string& text, const Limits& limits);
 absl::Status CheckRequiredText(const std::string& field, const std::string& text,
                                const Limits& limits);

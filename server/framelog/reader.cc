@@ -10,7 +10,7 @@
 
 namespace orrery::framelog {
 
-absl::Status Reader::Next(v1::Bodies& chunk) {
+absl::Status Reader::Next(google::protobuf::MessageLite& chunk) {
   RecordHeader header;
   RETURN_IF_ERROR(Read(position_, {reinterpret_cast<char*>(&header), sizeof header}));
   if (header.magic != kMagic || header.length > kMaxRecordBytes) return Damaged("a bad header");

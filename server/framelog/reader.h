@@ -27,7 +27,7 @@ class Reader {
   void Seek(int64_t position) { position_ = position; }
 
   // Replaces `chunk` with the next one. Missing or damaged records are DATA_LOSS.
-  absl::Status Next(v1::Bodies& chunk);
+  absl::Status Next(google::protobuf::MessageLite& chunk);
 
  private:
   absl::Status Read(int64_t position, std::span<char> bytes);

@@ -1,5 +1,5 @@
 // The stored form of bodies, format version 1. A record is this header, then `length` bytes of a
-// serialised v1::Bodies.
+// serialised v1::Bodies, or of the message that protocol.proto names for its extent.
 #ifndef ORRERY_SERVER_FRAMELOG_RECORD_H_
 #define ORRERY_SERVER_FRAMELOG_RECORD_H_
 

@@ -22,7 +22,7 @@ bool FitsInline(int64_t body_count, int64_t sets) {
   return sets <= kInlineBytes / SetBytes(body_count, false);
 }
 
-absl::Status Writer::Append(const v1::Bodies& chunk) {
+absl::Status Writer::Append(const google::protobuf::MessageLite& chunk) {
   const size_t start = records_.size();
   records_.resize(start + sizeof(RecordHeader));
   chunk.AppendToString(&records_);

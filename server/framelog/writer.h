@@ -33,7 +33,7 @@ class Writer {
   explicit Writer(std::filesystem::path segment) : path_(std::move(segment)) {}
 
   // Adds a chunk to the current set. An error drops that set, which can then be written again.
-  absl::Status Append(const v1::Bodies& chunk);
+  absl::Status Append(const google::protobuf::MessageLite& chunk);
 
   // Ends the current set. Publish its extent only after Sync.
   Extent EndSet();

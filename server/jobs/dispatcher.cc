@@ -215,7 +215,7 @@ absl::Status Dispatcher::Load(Record& record, const scheduler::Action& action) {
   // Files are named by attempt, so its number must be durable before any is written. A small job
   // writes none, and can run while the store syncs.
   commit_before_commands_ |=
-      !framelog::FitsInline(job.body_count(), job.spec().output().frames() + 1);
+      !protocol::StoresInline(job.spec(), job.body_count(), job.spec().output().frames() + 1);
 
   protocol::Start start;
   start.set_job_id(job.id());
@@ -227,6 +227,7 @@ absl::Status Dispatcher::Load(Record& record, const scheduler::Action& action) {
   if (record.has_plan()) *start.mutable_plan() = record.plan();
   if (origin->has_checkpoint()) *start.mutable_checkpoint() = origin->checkpoint();
   start.set_next_frame(job.frame_count());
+  start.set_halted(job.has_halt());
   start.set_checkpoint_seconds(absl::ToDoubleSeconds(options_.checkpoint_interval));
   start.set_frame_limit(FrameLimit(job, options_.max_output_bytes));
   const int64_t first_step = start.leg().first_step() + start.checkpoint().step();

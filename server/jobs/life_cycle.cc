@@ -1,6 +1,7 @@
 #include "server/jobs/life_cycle.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -79,12 +80,19 @@ absl::StatusOr<protocol::Leg> Extend(Record& record, double end_time, int64_t fr
         absl::StrCat("only a job that succeeded can be continued, and the state of job ", job.id(),
                      " is ", StateName(job.state())));
   }
-  const double start_time = spec.physics().end_time();
-  if (!(end_time > start_time)) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("end_time: ", end_time, " is not later than the job's end, ", start_time));
+  if (spec.has_ensemble() || job.has_halt()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "job ", job.id(), job.has_halt() ? " halted at a collision" : " is an ensemble",
+        ", so it cannot be continued; submit its last frame as a new job"));
   }
-  if ((end_time - start_time) / job.method().time_step() > kMaxCount) {
+  const double start_time = spec.physics().end_time();
+  if (!(start_time > 0 ? end_time > start_time : end_time < start_time)) {
+    return absl::InvalidArgumentError(absl::StrCat("end_time: ", end_time, " is not ",
+                                                   start_time > 0 ? "later" : "earlier",
+                                                   " than the job's end, ", start_time));
+  }
+  if (const double step = job.method().time_step();
+      step > 0 && std::abs(end_time - start_time) / step > kMaxCount) {
     return absl::InvalidArgumentError(absl::StrCat(
         "end_time: ", end_time, " is more than 2^53 steps of ", job.method().time_step(), " away"));
   }
@@ -96,6 +104,7 @@ absl::StatusOr<protocol::Leg> Extend(Record& record, double end_time, int64_t fr
   leg.set_first_step(job.progress().steps());
   leg.set_first_frame(job.frame_count() - 1);
   leg.set_frames(frames);
+  *leg.mutable_earlier() = job.latest();
   spec.mutable_physics()->set_end_time(end_time);
   spec.mutable_output()->set_frames(leg.first_frame() + frames);
   job.mutable_progress()->clear_total_steps();

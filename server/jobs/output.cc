@@ -8,7 +8,11 @@
 namespace orrery::jobs {
 
 int64_t FrameBytes(const v1::Job& job) {
-  return framelog::SetBytes(job.body_count(), job.spec().task() == v1::TASK_FORCES);
+  // A radius and whether it is absorbed; a system's label and, at worst, half an outcome.
+  const int64_t more =
+      (job.spec().physics().collisions() ? 8 + 4 : 0) + (job.spec().has_ensemble() ? 8 + 32 : 0);
+  return framelog::SetBytes(job.body_count(), job.spec().task() == v1::TASK_FORCES) +
+         more * job.body_count();
 }
 
 double WholeOutputBytes(const v1::Job& job) {

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/jobs/warnings.h"
+#include "server/protocol/solver_rules.h"
 
 namespace orrery::jobs {
 namespace {
@@ -56,6 +57,7 @@ void ApplyStart(Record& record, const std::vector<v1::Device>& devices, bool mac
     job.set_bits_may_differ(true);
   }
   if (machine_has_gpu && asked.device_kind() != v1::DEVICE_KIND_CPU &&
+      !protocol::PrefersCpu(job.spec(), job.body_count()) &&
       std::ranges::count(devices, v1::DEVICE_KIND_GPU, &v1::Device::kind) == 0) {
     record.set_missed_gpu(true);
   }
@@ -65,12 +67,16 @@ void ApplyStart(Record& record, const std::vector<v1::Device>& devices, bool mac
 absl::Status CheckUpdate(const Record& record, const protocol::JobUpdate& update) {
   const int64_t all_frames = record.job().spec().output().frames() + 1;
   int64_t next = record.job().frame_count();
+  bool halted = record.job().has_halt();
   for (const protocol::StoredFrame& stored : update.frames()) {
-    if (stored.frame().index() != next || next >= all_frames) {
+    if (std::exchange(halted, stored.has_halt()) || stored.frame().index() != next ||
+        next >= all_frames) {
       return absl::DataLossError(absl::StrCat("frame ", stored.frame().index(), " came after ",
                                               next, " of ", all_frames, " frames"));
     }
-    if (!IsSound(stored.bodies())) return absl::DataLossError("a frame is in no possible place");
+    if (!IsSound(stored.bodies()) || (stored.has_items() && !IsSound(stored.items()))) {
+      return absl::DataLossError("a frame is in no possible place");
+    }
     ++next;
   }
   if (update.has_checkpoint() && !IsSound(update.checkpoint().bodies())) {
@@ -79,7 +85,7 @@ absl::Status CheckUpdate(const Record& record, const protocol::JobUpdate& update
   if (next > 0 && !record.has_plan() && !update.has_plan()) {
     return absl::DataLossError("a frame came before the plan");
   }
-  if (update.has_ended() && update.ended().code() == 0 && next != all_frames) {
+  if (update.has_ended() && update.ended().code() == 0 && next != all_frames && !halted) {
     return absl::DataLossError(
         absl::StrCat("the job ended after ", next, " of ", all_frames, " frames"));
   }
@@ -101,7 +107,8 @@ void ApplyUpdate(Record& record, const protocol::JobUpdate& update) {
     if (job.latest().has_force_error())
       KeepLargest(job.latest().force_error(), *job.mutable_force_error());
     job.set_frame_count(stored.frame().index() + 1);
-    job.set_output_bytes(job.output_bytes() + stored.bodies().length());
+    job.set_output_bytes(job.output_bytes() + stored.bodies().length() + stored.items().length());
+    if (stored.has_halt()) *job.mutable_halt() = stored.halt();
   }
   if (update.has_plan() || !update.frames().empty()) {
     job.set_energy_error(EnergyError(job.initial(), job.latest()));
@@ -110,7 +117,7 @@ void ApplyUpdate(Record& record, const protocol::JobUpdate& update) {
   if (update.has_checkpoint()) record.clear_failures();
   if (update.has_progress()) *job.mutable_progress() = update.progress();
   // Workers note their progress only now and then, and it should never be behind a frame.
-  if (!update.frames().empty() && job.progress().time() < job.latest().time()) {
+  if (!update.frames().empty() && std::abs(job.progress().time()) < std::abs(job.latest().time())) {
     v1::Progress& progress = *job.mutable_progress();
     progress.set_steps(job.latest().step());
     progress.set_time(job.latest().time());

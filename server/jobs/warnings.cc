@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "proto/defaults.h"
 
 namespace orrery::jobs {
 namespace {
@@ -36,6 +37,7 @@ std::string VirialWarning(const v1::Job& job) {
   const double ratio = job.method().virial_ratio();
   const Band band = job.body_count() <= kFewBodies ? kFewBodyBand : kClusterBand;
   if (job.spec().task() != v1::TASK_SIMULATE || ratio < kAtRest) return "";
+  if (!job.spec().physics().external_potentials().empty()) return "";
   if (ratio >= band.low && ratio <= band.high) return "";
   const double g = job.spec().physics().gravitational_constant();
   const std::string found =
@@ -54,9 +56,15 @@ std::string VirialWarning(const v1::Job& job) {
       found, ratio > 1 ? "fly apart" : "fall together", g, fix);
 }
 
+double TotalEnergy(const v1::Diagnostics& sums) {
+  return sums.kinetic_energy() + sums.potential_energy() + sums.external_energy() +
+         sums.merger_energy();
+}
+
 double EnergyScale(const v1::Diagnostics& initial) {
-  const double energy = initial.kinetic_energy() + initial.potential_energy();
-  const double magnitude = initial.kinetic_energy() + std::abs(initial.potential_energy());
+  const double energy = TotalEnergy(initial);
+  const double magnitude =
+      initial.kinetic_energy() + std::abs(initial.potential_energy() + initial.external_energy());
   return std::abs(energy) < 1e-3 * magnitude ? magnitude : std::abs(energy);
 }
 
@@ -71,6 +79,9 @@ v1::Diagnostics WithoutBulkMotion(v1::Diagnostics sums) {
 // The motion of the whole is conserved however bad the orbits are, and would hide their error.
 double InternalEnergyError(const v1::Job& job) {
   constexpr double kRounding = 1e-12;
+  if (job.spec().has_ensemble() || !job.spec().physics().external_potentials().empty()) {
+    return job.energy_error();
+  }
   const v1::Diagnostics initial = WithoutBulkMotion(job.initial());
   const double error = EnergyError(initial, WithoutBulkMotion(job.latest()));
   // A change as small as the rounding of the subtraction says nothing.
@@ -79,6 +90,10 @@ double InternalEnergyError(const v1::Job& job) {
 
 std::vector<std::string> EnergyFixes(const v1::Job& job) {
   const v1::Physics& physics = job.spec().physics();
+  if (physics.integrator() == v1::INTEGRATOR_WH) return {"a smaller --dt", "--integrator radau"};
+  if (IsAdaptive(physics)) {
+    return {absl::StrFormat("a smaller --step-accuracy than %g", physics.step_accuracy())};
+  }
   const bool individual = physics.time_steps() == v1::TIME_STEPS_INDIVIDUAL;
   const double softening = physics.softening();
   std::vector<std::string> fixes = {
@@ -129,11 +144,30 @@ std::string ForceWarning(const v1::Job& job) {
 
 std::string MasslessWarning(const v1::Job& job) {
   if (job.spec().task() != v1::TASK_SIMULATE || job.body_count() < 2 || !job.has_initial() ||
-      job.initial().potential_energy() != 0) {
+      job.initial().potential_energy() != 0 || job.initial().external_energy() != 0 ||
+      IsPlanetary(job.spec().physics())) {
     return "";
   }
   return "the energy error says nothing about massless bodies, and no two bodies here have mass. "
          "To check the orbits, compare with a run at half the --dt";
+}
+
+std::string DroppedEventsWarning(const v1::Job& job) {
+  if (job.latest().events_dropped() == 0) return "";
+  return absl::StrFormat(
+      "%d of %d events were not kept, as there were too many. The orbits are not affected. Try "
+      "more "
+      "--frames, or a smaller --encounter-distance",
+      job.latest().events_dropped(), job.latest().event_count());
+}
+
+std::string UnfinishedSystemsWarning(const v1::Job& job) {
+  const v1::EnsembleSummary& summary = job.latest().ensemble();
+  if (summary.step_limits() + summary.stalls() == 0) return "";
+  return absl::StrFormat(
+      "of %d systems, %d were given up at --max-steps, and %d stalled where two points met. To "
+      "finish them, raise that limit, or stop them sooner with --encounter-distance",
+      summary.systems(), summary.step_limits(), summary.stalls());
 }
 
 std::string CpuWarning(const Record& record) {
@@ -145,17 +179,18 @@ std::string CpuWarning(const Record& record) {
 }  // namespace
 
 double EnergyError(const v1::Diagnostics& initial, const v1::Diagnostics& latest) {
-  const double energy = initial.kinetic_energy() + initial.potential_energy();
+  if (latest.has_ensemble()) return latest.ensemble().largest_energy_error();
   const double scale = EnergyScale(initial);
-  const double change = std::abs(latest.kinetic_energy() + latest.potential_energy() - energy);
+  const double change = std::abs(TotalEnergy(latest) - TotalEnergy(initial));
   return scale > 0 ? change / scale : 0;
 }
 
 void SetWarnings(Record& record) {
   v1::Job& job = *record.mutable_job();
   job.clear_warnings();
-  for (const std::string& warning : {VirialWarning(job), EnergyWarning(job), ForceWarning(job),
-                                     MasslessWarning(job), CpuWarning(record)}) {
+  for (const std::string& warning :
+       {VirialWarning(job), EnergyWarning(job), ForceWarning(job), MasslessWarning(job),
+        DroppedEventsWarning(job), UnfinishedSystemsWarning(job), CpuWarning(record)}) {
     if (!warning.empty()) job.add_warnings(warning);
   }
 }

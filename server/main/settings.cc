@@ -56,6 +56,7 @@ ABSL_FLAG(int64_t, max_streams, Default().default_quota.max_streams, "Open job a
 ABSL_FLAG(int64_t, max_uploads, Default().limits.max_uploads, "Uploads at once.");
 
 ABSL_FLAG(int64_t, max_bodies, Default().limits.max_bodies, "Bodies in a job.");
+ABSL_FLAG(int64_t, max_systems, Default().limits.max_systems, "Systems in an ensemble.");
 ABSL_FLAG(int64_t, max_steps, Default().limits.max_steps, "Steps in a job that gives its step.");
 ABSL_FLAG(int64_t, max_frames, Default().limits.max_frames, "Frames that a request may ask for.");
 ABSL_FLAG(Bytes, max_output_bytes, Bytes{Default().jobs.max_output_bytes}, "The frames of a job.");
@@ -196,8 +197,8 @@ std::vector<FlagGroup> FlagGroups() {
       {"Quotas for each user (0 is no bound)",
        {"max-queued-jobs", "max-stored-bytes", "max-devices", "max-streams", "max-uploads"}},
       {"Limits",
-       {"max-bodies", "max-steps", "max-frames", "max-output-bytes", "max-text-bytes", "max-labels",
-        "min-free-disk-bytes", "expire-after"}},
+       {"max-bodies", "max-systems", "max-steps", "max-frames", "max-output-bytes",
+        "max-text-bytes", "max-labels", "min-free-disk-bytes", "expire-after"}},
       {"Scheduling",
        {"time-slice", "eviction-slice", "ageing", "usage-half-life", "max-loaded-jobs"}},
       {"Faults",
@@ -225,6 +226,7 @@ absl::StatusOr<Settings> ReadSettings() {
                         .max_devices = flags.NotNegative(FLAGS_max_devices),
                         .max_streams = flags.NotNegative(FLAGS_max_streams)},
       .limits = {.max_bodies = flags.Positive(FLAGS_max_bodies),
+                 .max_systems = flags.Positive(FLAGS_max_systems),
                  .max_steps = flags.Positive(FLAGS_max_steps),
                  .max_frames = flags.Positive(FLAGS_max_frames),
                  .max_text_bytes = flags.Positive(FLAGS_max_text_bytes),

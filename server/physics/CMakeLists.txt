@@ -1,5 +1,5 @@
 orrery_library(orrery_physics
-  SOURCES block_stepper.cc coincidence.cc direct_solver.cc few_body_stepper.cc force_error.cc
+  SOURCES adaptive.cc block_stepper.cc coincidence.cc direct_solver.cc external.cc few_body_stepper.cc force_error.cc
           plummer.cc scales.cc simulation.cc split_stepper.cc state.cc throttle.cc time_step.cc
           timeline.cc totals.cc tuning.cc
           tree/sorter.cc tree/terms.cc tree/tree.cc tree/tree_solver.cc tree/tree_tuning.cc

@@ -45,6 +45,8 @@ struct State {
   opencl::Buffer field;       // Field, to a multiple of 32; scratch space during an evaluation.
   opencl::Buffer fault;       // See kernels/fault.cl.
   opencl::Buffer step_level;  // uint8_t, to a multiple of 8; only with individual steps.
+  opencl::Buffer externals;   // ExternalPotential; see SetExternals.
+  int external_count = 0;
 
   Cursor cursor;
   double evaluated = 0;  // The share of the current force evaluation that has been enqueued.

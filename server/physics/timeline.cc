@@ -23,8 +23,7 @@ double Timeline::Time(int64_t step) const {
 Timeline::Moment Timeline::Divide(int64_t part, int64_t parts) const {
   if (part == 0) return {start_, 0, false};
   if (part == parts) return {end_, steps_, false};
-  const double time =
-      start_ + (end_ - start_) * static_cast<double>(part) / static_cast<double>(parts);
+  const double time = PartEnd(start_, end_, part, parts);
   const int64_t nearest = std::min<int64_t>(steps_ - 1, std::llround((time - start_) / time_step_));
   if (SameTime(time, Time(nearest))) return {time, nearest, false};
   return {time, time < Time(nearest) ? nearest - 1 : nearest, true};

@@ -14,6 +14,12 @@ struct Cursor {
   bool operator==(const Cursor&) const = default;
 };
 
+// The end of part `part` of `parts` equal ones; 0 is the start.
+inline double PartEnd(double start, double end, int64_t part, int64_t parts) {
+  if (part == parts) return end;
+  return start + (end - start) * static_cast<double>(part) / static_cast<double>(parts);
+}
+
 // Steps of one length, but for the last, which ends exactly at `end`.
 class Timeline {
  public:
@@ -35,7 +41,7 @@ class Timeline {
     int64_t step;  // The last one that ends by then.
     bool between_steps;
   };
-  // The end of part `part` of `parts` equal ones; 0 is the start.
+  // At PartEnd.
   Moment Divide(int64_t part, int64_t parts) const;
 
  private:

@@ -46,6 +46,14 @@ std::optional<double> TestParticleVirialRatio(BodiesView bodies, std::span<const
   return depths > 0 ? std::optional(speeds2 / depths) : std::nullopt;
 }
 
+std::optional<double> AnyVirialRatio(BodiesView bodies, std::span<const Field> field,
+                                     const Totals& totals) {
+  const std::optional<double> ratio = totals.potential_energy != 0
+                                          ? VirialRatio(totals)
+                                          : TestParticleVirialRatio(bodies, field, totals);
+  return ratio && std::isfinite(*ratio) ? ratio : std::nullopt;
+}
+
 bool CanFollow(const Totals& earlier, const Totals& later, double time) {
   constexpr double kTolerance = 0.01;
   const auto size = [](const Vector& v) {

@@ -34,6 +34,10 @@ double VirialRatio(const Totals& totals);
 std::optional<double> TestParticleVirialRatio(BodiesView bodies, std::span<const Field> field,
                                               const Totals& totals);
 
+// Whichever of the two applies, if it is finite.
+std::optional<double> AnyVirialRatio(BodiesView bodies, std::span<const Field> field,
+                                     const Totals& totals);
+
 // Whether `later` can follow from `earlier` within `time`. Pair forces keep the mass, the momentum
 // and the centre of mass's course however bad the step is, so a system that does not was damaged in
 // the device's memory. The test is coarse, and finds gross damage only.

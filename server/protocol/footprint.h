@@ -5,9 +5,13 @@
 
 #include <cstdint>
 
+#include "server/framelog/writer.h"
 #include "server/protocol/solver_rules.h"
 
 namespace orrery::protocol {
+
+// The most that the systems under way in an ensemble take.
+inline constexpr int64_t kSlotBytes = 256 << 20;
 
 struct Footprint {
   int64_t device_bytes = 0;  // On each device of the job.
@@ -15,6 +19,14 @@ struct Footprint {
 };
 
 inline Footprint DeviceFootprint(const v1::JobSpec& spec, int64_t body_count) {
+  if (IsPlanetary(spec.physics()) && spec.task() == v1::TASK_SIMULATE) {
+    // Slots for the systems under way, or the table of the massive bodies' motion.
+    const int64_t fixed =
+        spec.has_ensemble() ? std::min(kSlotBytes, 24'000 * body_count) : int64_t{32} << 20;
+    return {
+        .device_bytes = (1 << 20) + fixed + (spec.has_ensemble() ? 200 : 1100) * body_count,
+        .largest_buffer_bytes = (1 << 20) + fixed + (spec.has_ensemble() ? 34 : 420) * body_count};
+  }
   if (MayUseTree(spec.physics(), body_count)) {
     constexpr int64_t kFixedBytes = 12 << 20;
     return {.device_bytes = kFixedBytes + 250 * body_count,
@@ -24,6 +36,12 @@ inline Footprint DeviceFootprint(const v1::JobSpec& spec, int64_t body_count) {
   const int64_t per_body = spec.physics().precision() == v1::PRECISION_DOUBLE ? 169 : 145;
   return {.device_bytes = kFixedBytes + per_body * body_count,
           .largest_buffer_bytes = kFixedBytes + 34 * body_count};
+}
+
+// Whether so many frames or checkpoints of a job live in the job database. The size of events and
+// of an integrator's own state is not known beforehand.
+inline bool StoresInline(const v1::JobSpec& spec, int64_t body_count, int64_t sets) {
+  return !IsAdaptive(spec.physics()) && framelog::FitsInline(body_count, sets);
 }
 
 }  // namespace orrery::protocol

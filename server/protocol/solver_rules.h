@@ -6,12 +6,20 @@
 #include <cstdint>
 
 #include "orrery/v1/job.pb.h"
+#include "proto/defaults.h"
 
 namespace orrery::protocol {
 
 inline constexpr double kCoarsestAccuracy = 0.1;
 inline constexpr double kFinestMixedAccuracy = 1e-5;
 inline constexpr double kFinestAccuracy = 1e-10;
+
+// Radau and wh give one system's massive bodies to one work-item.
+inline constexpr int64_t kMostPlanets = 1024;
+
+inline bool PrefersCpu(const v1::JobSpec& spec, int64_t body_count) {
+  return IsPlanetary(spec.physics()) && !spec.has_ensemble() && body_count <= kMostPlanets;
+}
 
 inline double AccuracyOf(const v1::Physics& physics) {
   return physics.has_accuracy() ? physics.accuracy() : 2e-3;
@@ -20,13 +28,14 @@ inline double AccuracyOf(const v1::Physics& physics) {
 // Whether the tree may be chosen, as far as can be told without the bodies or the device.
 inline bool MayUseTree(const v1::Physics& physics, int64_t body_count) {
   if (physics.force_method() == v1::FORCE_METHOD_TREE) return true;
-  if (physics.force_method() == v1::FORCE_METHOD_DIRECT) return false;
+  if (physics.force_method() == v1::FORCE_METHOD_DIRECT || IsAdaptive(physics)) return false;
   if (physics.has_accuracy()) return body_count > 4096 && physics.accuracy() >= kFinestAccuracy;
   return body_count > 65536 && physics.precision() != v1::PRECISION_DOUBLE;
 }
 
 // A generous guess of an evaluation's length, in direct interactions.
 inline double LikelyWork(const v1::Physics& physics, int64_t body_count) {
+  if (IsPlanetary(physics)) return 1e3 * static_cast<double>(body_count);
   const bool tree = MayUseTree(physics, body_count) &&
                     (physics.force_method() == v1::FORCE_METHOD_TREE || physics.has_accuracy() ||
                      physics.softening() > 0 || !physics.type_softenings().empty());

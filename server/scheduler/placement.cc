@@ -11,9 +11,18 @@ namespace {
 
 bool IsGpu(const Slot& slot) { return slot.device.kind() == v1::DEVICE_KIND_GPU; }
 
-// A job that asks for no kind is led by a GPU if the pool has one, whatever its state.
+// One that is drained or quarantined is not worth waiting for.
+bool TakesCpu(const std::vector<Slot>& slots, const Demand& demand) {
+  return demand.kind == v1::DEVICE_KIND_UNSPECIFIED && demand.prefers_cpu &&
+         std::ranges::any_of(slots, [](const Slot& s) {
+           return !IsGpu(s) && s.device.float64() &&
+                  (s.usable() || s.device.state() == v1::DEVICE_STATE_STARTING);
+         });
+}
+
+// Any other job that asks for no kind is led by a GPU if the pool has one, whatever its state.
 bool NeedsGpuLeader(const std::vector<Slot>& slots, const Demand& demand) {
-  return demand.kind == v1::DEVICE_KIND_UNSPECIFIED &&
+  return demand.kind == v1::DEVICE_KIND_UNSPECIFIED && !TakesCpu(slots, demand) &&
          std::ranges::any_of(slots, [](const Slot& s) { return IsGpu(s) && s.device.float64(); });
 }
 
@@ -45,10 +54,12 @@ absl::Status TooLarge(const Slot& largest, const Demand& demand, const std::stri
 
 SlotList AbleSlots(const std::vector<Slot>& slots, const Demand& demand) {
   const bool gpu_only = demand.device_count == 1 && NeedsGpuLeader(slots, demand);
+  const v1::DeviceKind kind = gpu_only                  ? v1::DEVICE_KIND_GPU
+                              : TakesCpu(slots, demand) ? v1::DEVICE_KIND_CPU
+                                                        : demand.kind;
   SlotList able;
   for (int index = 0; index < std::ssize(slots); ++index) {
-    if (IsOfKind(slots[index], gpu_only ? v1::DEVICE_KIND_GPU : demand.kind) &&
-        IsLargeEnough(slots[index], demand)) {
+    if (IsOfKind(slots[index], kind) && IsLargeEnough(slots[index], demand)) {
       able.push_back(index);
     }
   }

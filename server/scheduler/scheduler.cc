@@ -66,7 +66,8 @@ Demand DemandOf(const v1::JobSpec& spec, int64_t body_count) {
           .precision = spec.physics().precision(),
           .kind = spec.scheduling().device_kind(),
           .device_count = std::max(1, spec.scheduling().device_count()),
-          .interactions = protocol::LikelyWork(spec.physics(), body_count)};
+          .interactions = protocol::LikelyWork(spec.physics(), body_count),
+          .prefers_cpu = protocol::PrefersCpu(spec, body_count)};
 }
 
 Scheduler::Scheduler(Options options) : state_(std::make_unique<State>()) {

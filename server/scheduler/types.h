@@ -39,6 +39,7 @@ struct Demand {
   int device_count = 1;
   // The work of one force evaluation, which is what an eviction can lose.
   double interactions = 0;
+  bool prefers_cpu = false;  // If it asks for no kind.
 };
 
 // `spec` has its defaults filled in.

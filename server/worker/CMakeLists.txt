@@ -1,5 +1,6 @@
 orrery_protos(messages ROOT "${PROJECT_SOURCE_DIR}" FILES server/worker/solver_plan.proto)
 orrery_library(orrery_worker
-  SOURCES ${messages} assembly.cc attempt.cc control.cc exchange.cc follower.cc link.cc main.cc method.cc
-          recorder.cc run.cc self_test.cc serve.cc shares.cc solver_choice.cc stored_bodies.cc team.cc
+  SOURCES ${messages} adaptive_choice.cc adaptive_computation.cc assembly.cc attempt.cc control.cc exchange.cc follower.cc link.cc main.cc method.cc
+          recorder.cc reversal.cc run.cc self_test.cc serve.cc shares.cc sightings.cc solver_choice.cc
+          stepped_computation.cc stored_bodies.cc team.cc
   DEPS orrery_physics orrery_protocol)

@@ -24,7 +24,12 @@ physics::Precision PrecisionOf(const v1::Physics& physics, int64_t count) {
 }
 
 bool HasIndividualSteps(const v1::Physics& physics) {
-  return physics.time_steps() == v1::TIME_STEPS_INDIVIDUAL;
+  return physics.time_steps() == v1::TIME_STEPS_INDIVIDUAL &&
+         physics.integrator() == v1::INTEGRATOR_LEAPFROG;
+}
+
+physics::Span SpanOf(const protocol::Start& start) {
+  return {std::abs(start.leg().start_time()), std::abs(start.spec().physics().end_time())};
 }
 
 Law LawOf(const v1::Physics& physics, const Identities& identities) {

@@ -8,9 +8,11 @@
 
 #include "absl/status/statusor.h"
 #include "orrery/v1/job.pb.h"
+#include "server/physics/adaptive.h"
 #include "server/physics/force_error.h"
 #include "server/physics/stepper.h"
 #include "server/physics/totals.h"
+#include "server/protocol/protocol.pb.h"
 #include "server/worker/stored_bodies.h"
 
 namespace orrery::worker {
@@ -18,6 +20,9 @@ namespace orrery::worker {
 physics::Composition CompositionOf(const v1::Physics& physics);
 physics::Precision PrecisionOf(const v1::Physics& physics, int64_t count);
 bool HasIndividualSteps(const v1::Physics& physics);
+
+// Of the start's leg, in time that runs forwards.
+physics::Span SpanOf(const protocol::Start& start);
 
 // The law of gravity among a job's bodies.
 struct Law {

@@ -1,5 +1,7 @@
 #include "server/worker/follower.h"
 
+#include "server/worker/assembly.h"
+
 namespace orrery::worker {
 
 absl::Status Follow(const protocol::Start& start, Workshop& workshop, Control& control,

@@ -37,26 +37,25 @@ absl::StatusOr<v1::Method> MakeMethod(const v1::JobSpec& spec, const Identities&
     ASSIGN_OR_RETURN(field, simulation.ReadField());
     RETURN_IF_ERROR(physics::CheckInitialField(bodies, identities.id, field));
   }
-  const std::optional<double> virial_ratio =
-      totals.potential_energy != 0 ? physics::VirialRatio(totals)
-                                   : physics::TestParticleVirialRatio(bodies, field, totals);
+  const std::optional<double> virial_ratio = physics::AnyVirialRatio(bodies, field, totals);
 
   v1::Method method;
   SetSolver(asked, choice, method);
   method.set_least_softening(law.gravity.softening);
   method.set_most_softening(law.most_softening);
-  if (virial_ratio && std::isfinite(*virial_ratio)) method.set_virial_ratio(*virial_ratio);
+  if (virial_ratio) method.set_virial_ratio(*virial_ratio);
   if (spec.task() != v1::TASK_SIMULATE) return method;
   if (asked.has_time_step()) {
     method.set_time_step(asked.time_step());
     return method;
   }
+  const double duration = std::abs(asked.end_time());
   method.set_time_step_chosen(true);
   method.set_time_step(HasIndividualSteps(asked)
-                           ? physics::ChooseLongestStep(field, virial_ratio, asked.end_time())
+                           ? physics::ChooseLongestStep(field, virial_ratio, duration)
                            : physics::ChooseTimeStep(bodies, field, law.gravity, law.softenings,
-                                                     virial_ratio, asked.end_time()));
-  if (asked.end_time() > kMaxChosenSteps * method.time_step()) {
+                                                     virial_ratio, duration));
+  if (duration > kMaxChosenSteps * method.time_step()) {
     return absl::InvalidArgumentError(absl::StrCat(
         "these bodies need a step of ", method.time_step(), ", and over ", kMaxChosenSteps,
         " of those to reach the end time; check the units and G, or set --softening or --dt"));

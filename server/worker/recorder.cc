@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "server/protocol/footprint.h"
 
 namespace orrery::worker {
 namespace {
@@ -16,7 +17,7 @@ constexpr int64_t kQueueBytes = 32 << 20;
 constexpr int64_t kMaxQueued = 1024;
 
 framelog::Writer MakeWriter(const protocol::Start& start, int64_t sets, const std::string& name) {
-  if (framelog::FitsInline(start.body_count(), sets)) return {};
+  if (protocol::StoresInline(start.spec(), start.body_count(), sets)) return {};
   return framelog::Writer(std::filesystem::path(start.job_dir()) / name);
 }
 
@@ -141,11 +142,14 @@ void Recorder::Work() {
 }
 
 absl::StatusOr<protocol::JobUpdate> Recorder::Store(const std::vector<const Snapshot*>& batch) {
+  const auto between = [&] {
+    hooks_.tick();
+    return abandoned_ ? absl::CancelledError() : absl::OkStatus();
+  };
   const auto write = [&](const Snapshot& snapshot, framelog::Writer& writer) {
-    const auto between = [&] {
-      hooks_.tick();
-      return abandoned_ ? absl::CancelledError() : absl::OkStatus();
-    };
+    if (!snapshot.integrator_state.empty()) {
+      return WriteBytes(snapshot.integrator_state, between, writer);
+    }
     return WriteBodies(*snapshot.identities, snapshot.motion, snapshot.field, between, writer);
   };
   protocol::JobUpdate update;
@@ -157,6 +161,12 @@ absl::StatusOr<protocol::JobUpdate> Recorder::Store(const std::vector<const Snap
     }
     protocol::StoredFrame& frame = *update.add_frames();
     *frame.mutable_frame() = *snapshot->frame;
+    if (snapshot->halt) *frame.mutable_halt() = *snapshot->halt;
+    for (const v1::StreamFramesResponse& item : snapshot->items) {
+      RETURN_IF_ERROR(between());
+      RETURN_IF_ERROR(frames_.Append(item));
+    }
+    if (!snapshot->items.empty()) *frame.mutable_items() = frames_.EndSet();
     ASSIGN_OR_RETURN(*frame.mutable_bodies(), write(*snapshot, frames_));
   }
   if (!update.frames().empty()) RETURN_IF_ERROR(frames_.Sync());

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
+#include "orrery/v1/orrery.pb.h"
 #include "server/protocol/protocol.pb.h"
 #include "server/worker/stored_bodies.h"
 
@@ -21,7 +22,10 @@ struct Snapshot {
   physics::Motion motion;
   std::vector<physics::Field> field;
   std::optional<v1::Frame> frame;
+  std::vector<v1::StreamFramesResponse> items;  // The frame's events or outcomes.
+  std::optional<v1::Event> halt;
   protocol::Checkpoint checkpoint;
+  std::string integrator_state;  // If not empty, it is the checkpoint in place of the bodies.
 };
 
 // Called from the job's thread alone. News is reported in the order given, once it is durable.

@@ -6,10 +6,8 @@
 #include <optional>
 
 #include "orrery/v1/device.pb.h"
-#include "server/physics/simulation.h"
-#include "server/worker/assembly.h"
+#include "server/worker/computation.h"
 #include "server/worker/control.h"
-#include "server/worker/team.h"
 
 namespace orrery::worker {
 
@@ -36,13 +34,6 @@ class Run {
  private:
   absl::StatusOr<physics::Motion> LoadBodies();
   absl::Status Begin();
-  // Makes the simulation of `choice_`, and loads the bodies into it.
-  absl::Status Assemble(const physics::Motion& motion);
-  // Assembles one choice after another, until one meets the accuracy.
-  absl::Status FitSolver(const physics::Motion& motion);
-  absl::Status MakePlan(const physics::Motion& motion, const Law& law);
-  absl::Status MeasureError();
-  physics::Timeline MakeTimeline() const;
   absl::Status RecordFrame(int64_t index);
 
   // The throttle's pause.
@@ -53,23 +44,18 @@ class Run {
   protocol::Start& start_;
   Workshop& workshop_;
   Control& control_;
-  Exchange* const exchange_;
   const int count_;
+  const bool adaptive_;
+  const bool backwards_;
   const std::shared_ptr<Identities> identities_ = std::make_shared<Identities>();
-  SolverChoice choice_;
-  physics::Timeline timeline_;
   physics::Throttle throttle_;
-  std::unique_ptr<physics::State> state_;
-  std::optional<physics::Simulation> simulation_;
-  const TeamSolver* team_ = nullptr;
-  std::optional<physics::ForceError> error_;  // Measured for the next frame.
+  const std::unique_ptr<Computation> computation_;
 
-  physics::Cursor saved_;  // What the latest checkpoint, or else the leg's start, holds.
   // In the control's running seconds.
   double checkpointed_at_ = 0;
   double checked_at_ = 0;
   double noted_at_ = 0;
-  // Where the speed is measured from: running seconds, and steps.
+  // Where the speed is measured from: running seconds, and work.
   std::optional<std::pair<double, double>> first_seen_;
   // What the worker's counters have been told.
   double counted_interactions_ = 0;

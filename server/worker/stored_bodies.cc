@@ -1,5 +1,7 @@
 #include "server/worker/stored_bodies.h"
 
+#include <google/protobuf/wrappers.pb.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -47,6 +49,9 @@ absl::Status ReadBodies(framelog::Reader reader, int64_t count, const BetweenChu
     AppendArray(chunk.id(), identities.id);
     AppendArray(chunk.type(), identities.type);
     AppendArray(chunk.softening(), identities.softening);
+    AppendArray(chunk.radius(), identities.radius);
+    AppendArray(chunk.system(), identities.system);
+    AppendArray(chunk.absorbed(), identities.absorbed);
     motion.step_level.insert(motion.step_level.end(), chunk.step_level().begin(),
                              chunk.step_level().end());
     AppendVectors(chunk.position(), motion.position);
@@ -56,7 +61,9 @@ absl::Status ReadBodies(framelog::Reader reader, int64_t count, const BetweenChu
   const auto all_or_none = [&](const auto& values) { return values.empty() || whole(values); };
   if (whole(identities.mass) && whole(motion.position) && whole(motion.velocity) &&
       all_or_none(identities.id) && all_or_none(identities.type) &&
-      all_or_none(identities.softening) && all_or_none(motion.step_level)) {
+      all_or_none(identities.softening) && all_or_none(identities.radius) &&
+      all_or_none(identities.system) && all_or_none(identities.absorbed) &&
+      all_or_none(motion.step_level)) {
     return absl::OkStatus();
   }
   return absl::DataLossError(absl::StrCat("the stored arrays do not hold ", count, " bodies each"));
@@ -78,13 +85,39 @@ absl::StatusOr<framelog::Extent> WriteBodies(const Identities& identities,
     SetArray(part(identities.mass), 1, *chunk.mutable_mass());
     SetVectors(part(motion.position), *chunk.mutable_position());
     SetVectors(part(motion.velocity), *chunk.mutable_velocity());
-    if (!identities.id.empty()) SetArray(part(identities.id), 1, *chunk.mutable_id());
-    if (!identities.type.empty()) SetArray(part(identities.type), 1, *chunk.mutable_type());
-    if (!identities.softening.empty()) {
-      SetArray(part(identities.softening), 1, *chunk.mutable_softening());
-    }
+    const auto set_if_given = [&](const auto& values, v1::Array* (v1::Bodies::*array)()) {
+      if (!values.empty()) SetArray(part(values), 1, *(chunk.*array)());
+    };
+    set_if_given(identities.id, &v1::Bodies::mutable_id);
+    set_if_given(identities.type, &v1::Bodies::mutable_type);
+    set_if_given(identities.softening, &v1::Bodies::mutable_softening);
+    set_if_given(identities.radius, &v1::Bodies::mutable_radius);
+    set_if_given(identities.system, &v1::Bodies::mutable_system);
+    set_if_given(identities.absorbed, &v1::Bodies::mutable_absorbed);
     if (!motion.step_level.empty()) chunk.set_step_level(part(motion.step_level).data(), count);
     if (!field.empty()) SetField(part(field), chunk);
+    RETURN_IF_ERROR(writer.Append(chunk));
+  }
+  return writer.EndSet();
+}
+
+absl::StatusOr<std::string> ReadBytes(framelog::Reader reader, const BetweenChunks& between) {
+  std::string bytes;
+  for (google::protobuf::BytesValue chunk; !reader.done(); bytes += chunk.value()) {
+    RETURN_IF_ERROR(between());
+    RETURN_IF_ERROR(reader.Next(chunk));
+  }
+  return bytes;
+}
+
+absl::StatusOr<framelog::Extent> WriteBytes(const std::string& bytes, const BetweenChunks& between,
+                                            framelog::Writer& writer) {
+  constexpr size_t kRecordBytes = 1 << 20;
+  google::protobuf::BytesValue chunk;
+  for (size_t first = 0; first < bytes.size(); first += kRecordBytes) {
+    RETURN_IF_ERROR(between());
+    if (first > 0 && first % (128 * kRecordBytes) == 0) RETURN_IF_ERROR(writer.Sync());
+    chunk.set_value(bytes.substr(first, kRecordBytes));
     RETURN_IF_ERROR(writer.Append(chunk));
   }
   return writer.EndSet();

@@ -13,12 +13,16 @@
 
 namespace orrery::worker {
 
-// What does not change as bodies move. All but the masses are empty unless they were given.
+// What does not change as bodies move, but only as they merge. All but the masses are empty unless
+// they were given.
 struct Identities {
   std::vector<double> mass;
   std::vector<int64_t> id;
   std::vector<int32_t> type;
   std::vector<double> softening;
+  std::vector<double> radius;
+  std::vector<int64_t> system;
+  std::vector<int32_t> absorbed;
 };
 
 // Called before each chunk; its error ends the work.
@@ -34,6 +38,11 @@ absl::StatusOr<framelog::Extent> WriteBodies(const Identities& identities,
                                              std::span<const physics::Field> field,
                                              const BetweenChunks& between,
                                              framelog::Writer& writer);
+
+// The same for an integrator's own state.
+absl::StatusOr<std::string> ReadBytes(framelog::Reader reader, const BetweenChunks& between);
+absl::StatusOr<framelog::Extent> WriteBytes(const std::string& bytes, const BetweenChunks& between,
+                                            framelog::Writer& writer);
 
 }  // namespace orrery::worker
 

@@ -48,13 +48,13 @@ def workloads() -> list[Work]:
         physics |= {"end_time": steps / 1024, "time_step": 1 / 1024, "softening": 0.05}
         return {"physics": physics, "output": {"frames": frames}}
 
-    plummer = {"model": {"kind": job_pb2.MODEL_KIND_PLUMMER, "body_count": 1500, "seed": 3}}
+    plummer = {"model": {"kind": "MODEL_KIND_PLUMMER", "body_count": 1500, "seed": 3}}
     return [
         (cluster(100), spec(10, 1)),
         (cluster(60), spec(5000, 11)),
         (cluster(2500), spec(100, 7)),
-        (cluster(700), spec(100, 50, precision=job_pb2.PRECISION_DOUBLE)),
-        (None, spec(60, 9, integrator=job_pb2.INTEGRATOR_YOSHIDA4) | plummer),
+        (cluster(700), spec(100, 50, precision="PRECISION_DOUBLE")),
+        (None, spec(60, 9, integrator="INTEGRATOR_YOSHIDA4") | plummer),
     ]
 
 

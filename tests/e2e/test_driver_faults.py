@@ -201,7 +201,7 @@ def test_a_frozen_idle_worker_is_replaced(start):
 
 def test_a_long_step_is_no_hang(start):
     server = start("--hang-timeout=3s")
-    model = {"kind": job_pb2.MODEL_KIND_PLUMMER, "body_count": 600_000}
+    model = {"kind": "MODEL_KIND_PLUMMER", "body_count": 600_000}
     job_id = server.client.submit(model=model, physics={"end_time": 1, "time_step": 1}).id
     job = rig.until(server, job_id, lambda job: job.run_seconds > 5)
     assert (job.progress.steps, job.retries) == (0, 0)

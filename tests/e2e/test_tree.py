@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from harness.bodies import cluster
 from harness.calls import refused
-from orrery.v1 import job_pb2
+from orrery.v1 import physics_pb2
 
 COUNT = 20000
 TREE = {"force_method": "FORCE_METHOD_TREE"}
@@ -138,14 +138,14 @@ def test_a_pair_too_close_for_float32_is_computed_in_float64(client):
     bodies = system("plummer", 3000)
     bodies["position"][[4, 5]] = [[0, 0, 0], [1e-14, 0, 0]]
     job, _ = check(client, bodies, 0)
-    assert job.method.tree.precision == job_pb2.PRECISION_DOUBLE
+    assert job.method.tree.precision == physics_pb2.PRECISION_DOUBLE
 
 
 def test_a_system_too_wide_for_the_tree_is_summed_directly_or_refused(client):
     bodies = system("plummer")
     bodies["position"][5, 0] = 1e19
     job, _ = client.run(bodies, task="TASK_FORCES", physics={"accuracy": 2e-3})
-    assert job.method.force_method == job_pb2.FORCE_METHOD_DIRECT
+    assert job.method.force_method == physics_pb2.FORCE_METHOD_DIRECT
     job = client.wait(client.submit(bodies, task="TASK_FORCES", physics=TREE).id)
     assert "--force direct" in job.failure.message
 

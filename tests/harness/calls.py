@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import grpc
-from orrery.v1 import job_pb2, orrery_pb2
+from orrery.v1 import orrery_pb2
 
 from harness.client import Client
 
@@ -13,7 +13,7 @@ from harness.client import Client
 def model_job(count: int, steps: float = 10, **fields: Any) -> dict[str, Any]:
     """The fields of a JobSpec for a Plummer sphere."""
     return {
-        "model": {"kind": job_pb2.MODEL_KIND_PLUMMER, "body_count": count},
+        "model": {"kind": "MODEL_KIND_PLUMMER", "body_count": count},
         "physics": {"end_time": steps / 1024, "time_step": 1 / 1024, "softening": 0.05},
     } | fields
 

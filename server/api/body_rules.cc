@@ -1,0 +1,65 @@
+#include "server/api/body_rules.h"
+
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "base/status_macros.h"
+#include "proto/arrays.h"
+#include "proto/defaults.h"
+#include "server/api/validation.h"
+
+namespace orrery::api {
+
+absl::Status BodyRules::Check(const v1::Bodies& chunk) {
+  const bool collisions = spec_.physics().collisions() != v1::COLLISIONS_UNSPECIFIED;
+  if (collisions && !chunk.has_radius()) {
+    return FieldError("bodies.radius",
+                      "is required for collisions; give the bodies a radius column");
+  }
+  if (!collisions && (chunk.has_radius() || chunk.has_absorbed())) {
+    return FieldError(chunk.has_radius() ? "bodies.radius" : "bodies.absorbed",
+                      "does nothing without collisions; add --collisions, or leave it out");
+  }
+  if (chunk.has_softening() && IsAdaptive(spec_.physics()) && spec_.task() == v1::TASK_SIMULATE) {
+    return FieldError("bodies.softening",
+                      "only leapfrog and yoshida4 take a softening by body; use one of those, or "
+                      "replace it with --softening");
+  }
+  if (chunk.has_system() != spec_.has_ensemble()) {
+    return FieldError("bodies.system", spec_.has_ensemble()
+                                           ? "is required in an ensemble"
+                                           : "is only for an ensemble; set spec.ensemble");
+  }
+  return chunk.has_system() ? CheckSystems(chunk.system()) : absl::OkStatus();
+}
+
+absl::Status BodyRules::CheckSystems(const v1::Array& labels) {
+  std::vector<int64_t> values;
+  AppendArray(labels, values);
+  for (const int64_t label : values) {
+    if (size_ > 0 && label != label_) RETURN_IF_ERROR(EndSystem());
+    label_ = label;
+    ++size_;
+  }
+  bodies_left_ -= std::ssize(values);
+  return bodies_left_ == 0 ? EndSystem() : absl::OkStatus();
+}
+
+absl::Status BodyRules::EndSystem() {
+  constexpr int64_t kMostBodies = 32;
+  const int64_t size = std::exchange(size_, 0);
+  if (size < 2 || size > kMostBodies) {
+    return FieldError("bodies.system",
+                      absl::StrFormat("system %d has %d %s, but must have 2 to %d; %s", label_,
+                                      size, size == 1 ? "body" : "bodies", kMostBodies,
+                                      size == 1 ? "keep each system's rows together"
+                                                : "run it as a job of its own"));
+  }
+  if (++systems_ <= max_systems_) return absl::OkStatus();
+  return FieldError("bodies.system",
+                    absl::StrFormat("there are more systems than the limit of %d (the server's "
+                                    "--max-systems); split the ensemble",
+                                    max_systems_));
+}
+
+}  // namespace orrery::api

@@ -1,0 +1,28 @@
+// Potentials that are fixed about the origin.
+#ifndef ORRERY_SERVER_PHYSICS_EXTERNAL_H_
+#define ORRERY_SERVER_PHYSICS_EXTERNAL_H_
+
+#include <cstdint>
+#include <span>
+
+#include "server/physics/state.h"
+
+namespace orrery::physics {
+
+// Potential of kernels/external.cl, member for member, in the job's units.
+struct ExternalPotential {
+  // A point mass is Hernquist's with no length, and Plummer's is Miyamoto and Nagai's with none.
+  enum Shape : int64_t { kHernquist, kNfw, kMiyamotoNagai };
+
+  Shape shape;
+  double gm;
+  double length;
+  double height;
+};
+
+// Sets the State's `externals`, which is a valid buffer even for none.
+absl::Status SetExternals(State& state, std::span<const ExternalPotential> potentials);
+
+}  // namespace orrery::physics
+
+#endif  // ORRERY_SERVER_PHYSICS_EXTERNAL_H_
