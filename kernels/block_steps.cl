@@ -1,6 +1,7 @@
 // Leapfrog with individual steps: a body of level k takes the longest step over 2^k.
 //
 // Defines: LEVELS.
+#include "external.cl"
 #include "fault.cl"
 #include "softening.cl"
 
@@ -12,7 +13,8 @@ kernel void kick_levels(global double* velocity, global const double4* field,
                         global const double* mass, global uchar* step_levels, int count,
                         Units units, double accuracy, int least_level, double closing,
                         long closing_step, double opening, long opening_step, global long* fault,
-                        global uint* census) {
+                        global uint* census, global const Potential* potentials,
+                        int potential_count, global const double* position) {
   local uint counts[LEVELS];
   const int i = get_global_id(0), own = get_local_id(0);
   if (own < LEVELS) counts[own] = 0;
@@ -20,7 +22,8 @@ kernel void kick_levels(global double* velocity, global const double4* field,
   if (i < count) {
     int level = step_levels[i];
     if (level >= least_level) {
-      const double3 acceleration = field[i].xyz;
+      const double3 acceleration =
+          with_externals(field[i].xyz, potentials, potential_count, position, i);
       double3 v = vload3(i, velocity);
       if (closing != 0) {
         v = fma(acceleration, (double3)(closing / (2 << level)), v);

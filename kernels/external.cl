@@ -1,8 +1,14 @@
 // Potentials that are fixed about the origin, in the job's units.
+//
+// Defines: EXTERNALS (1 if the job has any; for with_externals and its like). Defaults to 0.
 #ifndef EXTERNAL_CL
 #define EXTERNAL_CL
 
 #include "portable.cl"
+
+#ifndef EXTERNALS
+#define EXTERNALS 0
+#endif
 
 enum { HERNQUIST, NFW, MIYAMOTO_NAGAI };
 
@@ -40,6 +46,12 @@ INLINE double4 external_field(global const Potential* potentials, int count, dou
   double4 sum = 0;
   for (int k = 0; k < count; ++k) sum += potential_field(potentials[k], x);
   return sum;
+}
+
+// The whole acceleration of body i. A State's field holds only the bodies' own.
+INLINE double3 with_externals(double3 own, global const Potential* potentials, int count,
+                              global const double* position, int i) {
+  return EXTERNALS ? own + external_field(potentials, count, vload3(i, position)).xyz : own;
 }
 
 // The square of the fastest rate at which any potential's pull changes on a body.

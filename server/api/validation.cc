@@ -12,6 +12,7 @@
 #include "base/status_macros.h"
 #include "proto/defaults.h"
 #include "server/api/method_rules.h"
+#include "server/api/potential_rules.h"
 #include "server/api/softening_rules.h"
 #include "server/protocol/solver_rules.h"
 
@@ -230,6 +231,7 @@ absl::Status CompleteSpec(const Limits& limits, v1::JobSpec& spec) {
   }
   RETURN_IF_ERROR(CheckPhysics(simulate, limits, spec.physics()));
   RETURN_IF_ERROR(CheckMethod(spec));
+  RETURN_IF_ERROR(CheckPotentials(spec.physics()));
   if (spec.has_model()) RETURN_IF_ERROR(CheckSoftenings(spec.physics(), {}));
   v1::Output& output = *spec.mutable_output();
   RETURN_IF_ERROR(CheckFrames("spec.output.frames", output.frames(), limits));

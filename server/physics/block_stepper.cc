@@ -22,7 +22,8 @@ class BlockStepper : public Stepper {
 
   absl::Status Prepare() {
     opencl::Device& device = state_.device;
-    opencl::ProgramKey key = WithSoftening(Float64Program("block_steps.cl", device.info()), state_);
+    opencl::ProgramKey key = WithExternals(
+        WithSoftening(Float64Program("block_steps.cl", device.info()), state_), state_);
     key.defines["LEVELS"] = kLevels;
     ASSIGN_OR_RETURN(kick_, device.programs().MakeKernel(key, "kick_levels"));
     ASSIGN_OR_RETURN(drift_, device.programs().MakeKernel(key, "drift"));
@@ -79,7 +80,8 @@ class BlockStepper : public Stepper {
                                   *state_.field, *state_.mass, *state_.step_level, state_.count,
                                   UnitsAt(0, state_.scales, state_.gravity), accuracy_, least_level,
                                   length(closing), number(closing), length(opening),
-                                  number(opening), *state_.fault, *census_buffer_));
+                                  number(opening), *state_.fault, *census_buffer_,
+                                  *state_.externals, state_.external_count, *state_.position));
     return state_.device.transfer().Download(census_buffer_, opencl::WritableBytes(census_));
   }
 

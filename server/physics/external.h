@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "server/physics/state.h"
 
@@ -22,6 +23,14 @@ struct ExternalPotential {
 
 // Sets the State's `externals`, which is a valid buffer even for none.
 absl::Status SetExternals(State& state, std::span<const ExternalPotential> potentials);
+
+// Adds the potentials' field at the State's positions to `field`. INVALID_ARGUMENT, naming the
+// body, where theirs is not finite.
+absl::Status AddExternalField(State& state, std::span<Field> field);
+
+// For each body, the time in which the potentials' pull turns through a radian at its pericentre;
+// infinite if it does not. Empty if there are no potentials.
+absl::StatusOr<std::vector<double>> PassageTimes(State& state, double duration);
 
 }  // namespace orrery::physics
 

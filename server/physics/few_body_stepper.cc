@@ -16,7 +16,9 @@ class FewBodyStepper : public Stepper {
 
   absl::Status Advance(const Timeline& timeline, int64_t target) override {
     constexpr double kMaxSteps = 1 << 30;
-    const double step_work = static_cast<double>(state_.count) * state_.count * method_.stages;
+    constexpr double kPotentialWork = 4;
+    const double step_work =
+        (state_.count + kPotentialWork * state_.external_count) * state_.count * method_.stages;
     int64_t& step = state_.cursor.step;
     while (step < target) {
       // The timeline's last step has its own length, and so its own launch.
@@ -39,7 +41,7 @@ class FewBodyStepper : public Stepper {
     return state_.device.queues().Launch(
         kernel_, {1, group_size_}, *state_.position, *state_.velocity, *state_.mass, *state_.field,
         state_.count, UnitsAt(0, state_.scales, state_.gravity), lengths, method_.stages,
-        first_number, steps, *state_.fault);
+        first_number, steps, *state_.fault, *state_.externals, state_.external_count);
   }
 
   State& state_;
@@ -53,8 +55,8 @@ class FewBodyStepper : public Stepper {
 absl::StatusOr<std::unique_ptr<Stepper>> MakeFewBodyStepper(State& state,
                                                             const Composition& method) {
   const int group_size = std::min(GroupSize(state.device.info()), kFewBodies);
-  opencl::ProgramKey key =
-      WithSoftening(Float64Program("few_bodies.cl", state.device.info()), state);
+  opencl::ProgramKey key = WithExternals(
+      WithSoftening(Float64Program("few_bodies.cl", state.device.info()), state), state);
   key.defines["GROUP"] = group_size;
   key.defines["MAX_BODIES"] = kFewBodies;
   ASSIGN_OR_RETURN(cl::Kernel kernel, state.device.programs().MakeKernel(key, "advance"));

@@ -116,8 +116,9 @@ absl::StatusOr<Totals> Simulation::Download(Motion& motion) {
   // Stages reach beyond both ends of their step.
   const double time =
       timeline_.Time(step) - timeline_.Time(trusted_step_) + 4 * timeline_.Length(0);
-  if (trusted_ && (stepper_->keeps_momentum() ? !CanFollow(*trusted_, totals, time)
-                                              : totals.mass != trusted_->mass)) {
+  const bool isolated = stepper_->keeps_momentum() && state_.external_count == 0;
+  if (trusted_ &&
+      (isolated ? !CanFollow(*trusted_, totals, time) : totals.mass != trusted_->mass)) {
     return absl::InternalError(
         "the device returned garbage: the mass, momentum or centre of mass has jumped");
   }
@@ -130,7 +131,7 @@ absl::StatusOr<Totals> Simulation::Download(Motion& motion) {
 
 absl::StatusOr<Totals> Simulation::ObserveHere(Motion& motion, const Inspect& inspect) {
   ASSIGN_OR_RETURN(const Totals totals, Download(motion));
-  if (!std::isfinite(totals.potential_energy)) {
+  if (!std::isfinite(totals.potential_energy + totals.external_energy)) {
     return NotFinite(timeline_.earlier_steps() + cursor().step);
   }
   trusted_ = totals;

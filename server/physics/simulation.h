@@ -37,7 +37,7 @@ class Simulation {
   absl::StatusOr<Totals> Observe(const Timeline::Moment& moment, Motion& motion,
                                  const Inspect& inspect = {});
 
-  // The field at the cursor, which must be between steps.
+  // The bodies' own field at the cursor, which must be between steps.
   absl::StatusOr<std::vector<Field>> ReadField();
 
   // Copies out a checkpoint for cursor(). Also valid during a pause, in the middle of a step.

@@ -56,10 +56,10 @@ class SplitStepper : public Stepper {
     const auto number = [&](Cursor at) { return cl_long{timeline.earlier_steps() + at.step + 1}; };
     const Cursor current = std::exchange(state_.cursor, next);
     state_.evaluated = 0;
-    return state_.device.queues().Launch(kick_drift_, opencl::Grid::Over(state_.count),
-                                         *state_.position, *state_.velocity, *state_.field,
-                                         state_.count, length(current), number(current),
-                                         length(next), number(next), *state_.fault);
+    return state_.device.queues().Launch(
+        kick_drift_, opencl::Grid::Over(state_.count), *state_.position, *state_.velocity,
+        *state_.field, state_.count, length(current), number(current), length(next), number(next),
+        *state_.fault, *state_.externals, state_.external_count);
   }
 
   State& state_;
@@ -74,7 +74,8 @@ absl::StatusOr<std::unique_ptr<Stepper>> MakeSplitStepper(State& state, const Co
                                                           std::unique_ptr<ForceSolver> solver) {
   ASSIGN_OR_RETURN(cl::Kernel kernel,
                    state.device.programs().MakeKernel(
-                       Float64Program("kick_drift.cl", state.device.info()), "kick_drift"));
+                       WithExternals(Float64Program("kick_drift.cl", state.device.info()), state),
+                       "kick_drift"));
   return std::make_unique<SplitStepper>(state, method, std::move(solver), std::move(kernel));
 }
 

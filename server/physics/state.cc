@@ -34,6 +34,7 @@ absl::StatusOr<std::unique_ptr<State>> State::Create(opencl::Device& device, Thr
   ASSIGN_OR_RETURN(state->velocity, pool.Acquire(count * sizeof(Vector)));
   ASSIGN_OR_RETURN(state->field, pool.Acquire((count + 31) * sizeof(Field)));
   ASSIGN_OR_RETURN(state->fault, pool.AcquireZeros(sizeof(int64_t)));
+  state->externals = state->fault;  // Never read while there are none.
   RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(masses), state->mass));
   if (state->own_softening) {
     RETURN_IF_ERROR(
@@ -54,6 +55,11 @@ opencl::ProgramKey Float64Program(const std::string& file, const opencl::DeviceI
 opencl::ProgramKey WithSoftening(opencl::ProgramKey key, const State& state) {
   if (state.gravity.spline) key.defines["SPLINE"] = 1;
   if (state.own_softening) key.defines["OWN_SOFTENING"] = 1;
+  return key;
+}
+
+opencl::ProgramKey WithExternals(opencl::ProgramKey key, const State& state) {
+  if (state.external_count > 0) key.defines["EXTERNALS"] = 1;
   return key;
 }
 

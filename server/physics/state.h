@@ -39,6 +39,7 @@ struct State {
   // The bodies' own softenings in rising order, if there are at most eight different ones.
   const std::vector<double> softening_classes;
 
+  // The field is that of the bodies alone: kicks add the external potentials.
   opencl::Buffer mass;        // double; then as many softenings, if bodies have their own.
   opencl::Buffer position;    // Vector
   opencl::Buffer velocity;    // Vector
@@ -62,6 +63,9 @@ opencl::ProgramKey Float64Program(const std::string& file, const opencl::DeviceI
 
 // With the defines of softening.cl.
 opencl::ProgramKey WithSoftening(opencl::ProgramKey key, const State& state);
+
+// With the define of external.cl.
+opencl::ProgramKey WithExternals(opencl::ProgramKey key, const State& state);
 
 }  // namespace orrery::physics
 

@@ -1,6 +1,7 @@
 #include "server/physics/time_step.h"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <numeric>
 
@@ -100,7 +101,7 @@ double RoundDown(double step) {
 
 double ChooseTimeStep(BodiesView bodies, std::span<const Field> field, const Gravity& gravity,
                       std::span<const double> softenings, std::optional<double> virial_ratio,
-                      double duration) {
+                      double duration, std::span<const double> passages) {
   const auto fall_time = [&](size_t i) { return FallTime(field[i]); };
   std::vector<uint32_t> order(field.size());
   std::iota(order.begin(), order.end(), 0);
@@ -109,6 +110,7 @@ double ChooseTimeStep(BodiesView bodies, std::span<const Field> field, const Gra
 
   double step = std::min(duration / kFewestSteps,
                          Shrinkage(virial_ratio) * fall_time(order[0]) / kStepsPerRadian);
+  if (!passages.empty()) step = std::min(step, std::ranges::min(passages) / kStepsPerRadian);
   for (const size_t i : std::span(order).first(examined)) {
     step = std::min(step, PairStep(bodies, i, field[i].potential, {gravity, softenings}));
   }
@@ -116,10 +118,10 @@ double ChooseTimeStep(BodiesView bodies, std::span<const Field> field, const Gra
 }
 
 double ChooseLongestStep(std::span<const Field> field, std::optional<double> virial_ratio,
-                         double duration) {
-  const double median = SampleMedian(field, FallTime);
-  const double step =
-      std::min(duration / kFewestSteps, Shrinkage(virial_ratio) * median / kStepsPerRadian);
+                         double duration, std::span<const double> passages) {
+  double median = Shrinkage(virial_ratio) * SampleMedian(field, FallTime);
+  if (!passages.empty()) median = std::min(median, SampleMedian(passages, std::identity()));
+  const double step = std::min(duration / kFewestSteps, median / kStepsPerRadian);
   return step > 0 ? RoundDown(step) : 0;
 }
 

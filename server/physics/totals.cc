@@ -15,11 +15,12 @@ absl::StatusOr<Totals> SumTotals(State& state, std::vector<opencl::Region> regio
   opencl::Device& device = state.device;
   std::vector<Row> slabs(std::clamp(state.count / kSlabBodies, 1, kMaxSlabs));
   ASSIGN_OR_RETURN(const opencl::Buffer buffer, device.pool().Acquire(slabs.size() * sizeof(Row)));
-  ASSIGN_OR_RETURN(cl::Kernel kernel, device.programs().MakeKernel(
-                                          Float64Program("totals.cl", device.info()), "totals"));
-  RETURN_IF_ERROR(device.queues().Launch(kernel, {std::ssize(slabs), GroupSize(device.info())},
-                                         *state.position, *state.velocity, *state.mass,
-                                         *state.field, state.count, *buffer));
+  ASSIGN_OR_RETURN(cl::Kernel kernel,
+                   device.programs().MakeKernel(
+                       WithExternals(Float64Program("totals.cl", device.info()), state), "totals"));
+  RETURN_IF_ERROR(device.queues().Launch(
+      kernel, {std::ssize(slabs), GroupSize(device.info())}, *state.position, *state.velocity,
+      *state.mass, *state.field, state.count, *state.externals, state.external_count, *buffer));
   regions.push_back({buffer, slabs.size() * sizeof(Row)});
   to.push_back(slabs.data());
   RETURN_IF_ERROR(device.transfer().Download(std::move(regions), to));

@@ -19,7 +19,8 @@ struct Totals {
   double mass;
   double absolute_moment;  // The sums of m |x| and m |v| in the 1-norm: the scales of rounding.
   double absolute_momentum;
-  std::array<double, 2> unused;
+  double external_energy;
+  double unused;
 };
 
 // Sums on the device, in a fixed order. `regions` are downloaded to `to` in the same copy.

@@ -18,7 +18,8 @@ struct Footprint {
   int64_t largest_buffer_bytes = 0;
 };
 
-inline Footprint DeviceFootprint(const v1::JobSpec& spec, int64_t body_count) {
+// Of the state, the solver and the integrator.
+inline Footprint MethodFootprint(const v1::JobSpec& spec, int64_t body_count) {
   if (IsPlanetary(spec.physics()) && spec.task() == v1::TASK_SIMULATE) {
     // Slots for the systems under way, or the table of the massive bodies' motion.
     const int64_t fixed =
@@ -36,6 +37,14 @@ inline Footprint DeviceFootprint(const v1::JobSpec& spec, int64_t body_count) {
   const int64_t per_body = spec.physics().precision() == v1::PRECISION_DOUBLE ? 169 : 145;
   return {.device_bytes = kFixedBytes + per_body * body_count,
           .largest_buffer_bytes = kFixedBytes + 34 * body_count};
+}
+
+inline Footprint DeviceFootprint(const v1::JobSpec& spec, int64_t body_count) {
+  Footprint footprint = MethodFootprint(spec, body_count);
+  if (!spec.physics().external_potentials().empty()) {
+    footprint.device_bytes += (16 << 10) + 41 * std::min<int64_t>(body_count, 1 << 16);
+  }
+  return footprint;
 }
 
 // Whether so many frames or checkpoints of a job live in the job database. The size of events and

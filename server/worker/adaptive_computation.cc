@@ -3,6 +3,7 @@
 #include "server/worker/adaptive_choice.h"
 #include "server/worker/assembly.h"
 #include "server/worker/computation.h"
+#include "server/worker/potentials.h"
 #include "server/worker/sightings.h"
 
 namespace orrery::worker {
@@ -20,10 +21,14 @@ class AdaptiveComputation : public Computation {
         state_, physics::State::Create(
                     setting_.device, setting_.throttle, identities.mass,
                     physics::MeasureScales({identities.mass, motion}, gravity.softening), gravity));
-    RETURN_IF_ERROR(physics::SetExternals(*state_, {}));
+    RETURN_IF_ERROR(physics::SetExternals(*state_, ExternalsOf(start_.spec().physics())));
     RETURN_IF_ERROR(setting_.device.transfer().Upload(
         {motion.position.data(), motion.velocity.data()},
         {state_->Vectors(state_->position), state_->Vectors(state_->velocity)}));
+    if (state_->external_count > 0 && !start_.has_plan() && !start_.spec().has_ensemble()) {
+      std::vector<physics::Field> checked(state_->count);
+      RETURN_IF_ERROR(physics::AddExternalField(*state_, checked));
+    }
     ASSIGN_OR_RETURN(auto integrator, MakeAdaptiveIntegrator(start_, identities, motion, *state_));
     if (start_.has_checkpoint()) {
       ASSIGN_OR_RETURN(const std::string saved,
@@ -52,7 +57,7 @@ class AdaptiveComputation : public Computation {
                            {motion.position.data(), motion.velocity.data()}));
     if (start_.spec().has_ensemble()) totals = {.mass = totals.mass};
     const double time = sighting.halt ? sighting.halt->time : end_of(part);
-    if (!std::isfinite(totals.kinetic_energy + totals.potential_energy) ||
+    if (!std::isfinite(totals.kinetic_energy + totals.potential_energy + totals.external_energy) ||
         !physics::IsFinite(totals.angular_momentum)) {
       return absl::OutOfRangeError(
           absl::StrCat("the state is no longer finite after a time of ", time,

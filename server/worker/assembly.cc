@@ -64,6 +64,7 @@ v1::Diagnostics ToDiagnostics(const physics::Totals& totals, double time, int64_
   diagnostics.set_step(step);
   diagnostics.set_kinetic_energy(totals.kinetic_energy);
   diagnostics.set_potential_energy(totals.potential_energy);
+  diagnostics.set_external_energy(totals.external_energy);
   Set(totals.momentum, *diagnostics.mutable_momentum());
   Set(totals.angular_momentum, *diagnostics.mutable_angular_momentum());
   diagnostics.set_total_mass(totals.mass);

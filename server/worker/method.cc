@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/physics/coincidence.h"
+#include "server/physics/external.h"
 #include "server/physics/time_step.h"
 #include "server/protocol/solver_rules.h"
 
@@ -26,7 +27,8 @@ void SetSolver(const v1::Physics& asked, const SolverChoice& choice, v1::Method&
 
 absl::StatusOr<v1::Method> MakeMethod(const v1::JobSpec& spec, const Identities& identities,
                                       const physics::Motion& motion, const Law& law,
-                                      const SolverChoice& choice, physics::Simulation& simulation) {
+                                      const SolverChoice& choice, physics::State& state,
+                                      physics::Simulation& simulation) {
   const v1::Physics& asked = spec.physics();
   const physics::BodiesView bodies = {identities.mass, motion};
   const physics::Totals totals = simulation.loaded_totals();
@@ -38,6 +40,10 @@ absl::StatusOr<v1::Method> MakeMethod(const v1::JobSpec& spec, const Identities&
     RETURN_IF_ERROR(physics::CheckInitialField(bodies, identities.id, field));
   }
   const std::optional<double> virial_ratio = physics::AnyVirialRatio(bodies, field, totals);
+  if (state.external_count > 0) {
+    std::vector<physics::Field> checked(state.count);
+    RETURN_IF_ERROR(physics::AddExternalField(state, checked));
+  }
 
   v1::Method method;
   SetSolver(asked, choice, method);
@@ -50,11 +56,12 @@ absl::StatusOr<v1::Method> MakeMethod(const v1::JobSpec& spec, const Identities&
     return method;
   }
   const double duration = std::abs(asked.end_time());
+  ASSIGN_OR_RETURN(const std::vector<double> passages, physics::PassageTimes(state, duration));
   method.set_time_step_chosen(true);
   method.set_time_step(HasIndividualSteps(asked)
-                           ? physics::ChooseLongestStep(field, virial_ratio, duration)
+                           ? physics::ChooseLongestStep(field, virial_ratio, duration, passages)
                            : physics::ChooseTimeStep(bodies, field, law.gravity, law.softenings,
-                                                     virial_ratio, duration));
+                                                     virial_ratio, duration, passages));
   if (duration > kMaxChosenSteps * method.time_step()) {
     return absl::InvalidArgumentError(absl::StrCat(
         "these bodies need a step of ", method.time_step(), ", and over ", kMaxChosenSteps,

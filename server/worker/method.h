@@ -8,10 +8,12 @@
 
 namespace orrery::worker {
 
-// `simulation` has just loaded `motion`. INVALID_ARGUMENT if the bodies cannot be integrated.
+// `simulation` has just loaded `motion` into `state`. INVALID_ARGUMENT if the bodies cannot be
+// integrated.
 absl::StatusOr<v1::Method> MakeMethod(const v1::JobSpec& spec, const Identities& identities,
                                       const physics::Motion& motion, const Law& law,
-                                      const SolverChoice& choice, physics::Simulation& simulation);
+                                      const SolverChoice& choice, physics::State& state,
+                                      physics::Simulation& simulation);
 
 }  // namespace orrery::worker
 

@@ -3,6 +3,7 @@
 #include "server/physics/coincidence.h"
 #include "server/worker/computation.h"
 #include "server/worker/method.h"
+#include "server/worker/potentials.h"
 #include "server/worker/team.h"
 
 namespace orrery::worker {
@@ -36,6 +37,7 @@ class SteppedComputation : public Computation {
     ASSIGN_OR_RETURN(state_,
                      physics::State::Create(setting_.device, setting_.throttle, identities_->mass,
                                             choice_.scales, law.gravity, law.softenings));
+    RETURN_IF_ERROR(physics::SetExternals(*state_, ExternalsOf(asked)));
     if (setting_.exchange != nullptr) setting_.exchange->Introduce(identities_->mass, law);
     if (start_.has_plan()) {
       RETURN_IF_ERROR(Assemble(motion));
@@ -43,8 +45,8 @@ class SteppedComputation : public Computation {
     }
     RETURN_IF_ERROR(FitSolver(motion));
     protocol::Plan plan;
-    ASSIGN_OR_RETURN(*plan.mutable_method(),
-                     MakeMethod(start_.spec(), *identities_, motion, law, choice_, *simulation_));
+    ASSIGN_OR_RETURN(*plan.mutable_method(), MakeMethod(start_.spec(), *identities_, motion, law,
+                                                        choice_, *state_, *simulation_));
     plan.set_solver(Serialize(choice_));
     timeline_ = MakeTimeline(plan);
     simulation_->SetTimeline(timeline_);
@@ -62,6 +64,7 @@ class SteppedComputation : public Computation {
                      simulation_->Observe(moment, snapshot.motion, inspect));
     if (start_.spec().task() == v1::TASK_FORCES) {
       ASSIGN_OR_RETURN(snapshot.field, simulation_->ReadField());
+      RETURN_IF_ERROR(physics::AddExternalField(*state_, snapshot.field));
     }
     v1::Diagnostics& diagnostics = *snapshot.frame->mutable_diagnostics();
     diagnostics = ToDiagnostics(totals, moment.time, timeline_.earlier_steps() + moment.step);
