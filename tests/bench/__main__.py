@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import chaos, direct, service, teams, tree
+from bench import chaos, direct, python, service, teams, tree
 from bench.tools import Figures
 
 
@@ -29,6 +29,7 @@ def main() -> None:
         help="a tree code and a case for it, as tests/bench/tree_bench.cc describes them",
     )
     parser.add_argument("--plot", type=Path, metavar="FILE", help="where tree-curve draws")
+    parser.add_argument("--bodies", type=int, default=10**7, help="how many `python` moves")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
 
     quick: dict[str, Callable[[], Figures]] = {
@@ -49,6 +50,7 @@ def main() -> None:
         "checkpoints": direct.checkpoints,
         "waiting": direct.waiting,
         "serving-memory": service.serving_memory,
+        "python": lambda: python.transfer(arguments.bodies),
         "upload-memory": lambda: service.serving_memory(1 << 25, download=False),
         "two-cores": teams.two_cores,
         "two-devices": teams.two_devices,

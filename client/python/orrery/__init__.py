@@ -1,0 +1,38 @@
+"""Runs n-body jobs on an Orrery server, or on a private one.
+
+job = orrery.connect().submit(model="plummer", n=4096, t_end=1, softening=0.02)
+print(job.result().position)
+"""
+
+from orrery import aio, plot
+from orrery._blocking import Client, Job, connect
+from orrery._bodies import Bodies
+from orrery._frames import Frame
+from orrery._job import Selection
+from orrery._options import Options
+from orrery._parameters import Parameters, Potential
+from orrery._table import Table
+from orrery.errors import (
+    DataLoss,
+    FailedPrecondition,
+    InvalidArgument,
+    JobCancelled,
+    JobError,
+    JobFailed,
+    JobPaused,
+    NotFound,
+    OrreryError,
+    OrreryWarning,
+    PermissionDenied,
+    ResourceExhausted,
+    Timeout,
+    Unauthenticated,
+    Unavailable,
+)
+
+__all__ = [
+    "Bodies", "Client", "DataLoss", "FailedPrecondition", "Frame", "InvalidArgument", "Job",
+    "JobCancelled", "JobError", "JobFailed", "JobPaused", "NotFound", "Options", "OrreryError",
+    "OrreryWarning", "Parameters", "PermissionDenied", "Potential", "ResourceExhausted",
+    "Selection", "Table", "Timeout", "Unauthenticated", "Unavailable", "aio", "connect", "plot",
+]  # fmt: skip

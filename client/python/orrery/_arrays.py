@@ -1,0 +1,90 @@
+"""NumPy arrays: from whatever a caller gives, and to and from the wire."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orrery.errors import DataLoss, InvalidArgument
+from orrery.v1 import bodies_pb2
+
+Array = NDArray[Any]
+
+_WIRE_TYPES: dict[bodies_pb2.DType.ValueType, np.dtype[Any]] = {
+    bodies_pb2.DTYPE_FLOAT32: np.dtype("<f4"),
+    bodies_pb2.DTYPE_FLOAT64: np.dtype("<f8"),
+    bodies_pb2.DTYPE_INT32: np.dtype("<i4"),
+    bodies_pb2.DTYPE_INT64: np.dtype("<i8"),
+}
+_WIRE_CODES = {dtype: code for code, dtype in _WIRE_TYPES.items()}
+
+
+def _numbers(name: str, value: object) -> Array:
+    if np.ma.is_masked(value):
+        raise InvalidArgument(f"{name}: some values are masked; fill them, or drop those bodies")
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise InvalidArgument(f"{name}: is not an array of numbers ({error})") from None
+    if array.dtype.kind == "O":
+        for item in array.flat:
+            if isinstance(item, complex) or not isinstance(item, numbers.Number):
+                raise InvalidArgument(f"{name}: holds {item!r}, expected real numbers")
+    elif array.dtype.kind not in "biuf":
+        raise InvalidArgument(f"{name}: has dtype {array.dtype}, expected real numbers")
+    return array
+
+
+def reals(name: str, value: object) -> Array:
+    """`value` as float64. Native float32 and float64 arrays are returned as they are."""
+    array = _numbers(name, value)
+    if array.dtype in (np.float32, np.float64):
+        return array
+    try:
+        with np.errstate(over="raise"):
+            return array.astype(np.float64)
+    except (FloatingPointError, OverflowError):
+        raise InvalidArgument(f"{name}: a value is too large for float64") from None
+
+
+def integers(name: str, value: object, dtype: type[np.signedinteger[Any]]) -> Array:
+    """`value` as `dtype`, if that changes none of its values."""
+    array = _numbers(name, value)
+    if array.size and not np.can_cast(array.dtype, dtype):
+        limits = np.iinfo(dtype)
+        with np.errstate(invalid="ignore"):
+            broken = array[array % 1 != 0] if array.dtype.kind in "fO" else []
+        # As Python's integers, which compare exactly.
+        if len(broken) or int(array.min()) < limits.min or int(array.max()) > limits.max:
+            items = broken if len(broken) else array.flat
+            wrong = next(v for v in items if len(broken) or not limits.min <= int(v) <= limits.max)
+            raise InvalidArgument(
+                f"{name}: holds {wrong}, expected whole numbers that fit {limits.bits} bits"
+            )
+    return array.astype(dtype, copy=False)
+
+
+def encode(array: Array, message: bodies_pb2.Array) -> None:
+    little = array.astype(array.dtype.newbyteorder("<"), copy=False)
+    message.dtype = _WIRE_CODES[little.dtype]
+    message.shape.extend(little.shape)
+    message.data = little.tobytes()
+
+
+def decode(name: str, message: bodies_pb2.Array) -> Array:
+    """A read-only array."""
+    dtype, shape, data = _WIRE_TYPES.get(message.dtype), tuple(message.shape), message.data
+    if dtype is None or not shape or len(data) != math.prod(shape) * dtype.itemsize:
+        raise DataLoss(f"the server sent {name} as {len(data)} bytes of shape {list(shape)}")
+    return np.frombuffer(data, dtype).reshape(shape)
+
+
+def decode_all(message: Any) -> dict[str, Array]:
+    """Every array that a message has, by name."""
+    return {
+        field.name: decode(field.name, value)
+        for field, value in message.ListFields()
+        if isinstance(value, bodies_pb2.Array)
+    }

@@ -1,0 +1,268 @@
+"""Bodies in memory."""
+
+import copy
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from orrery import _arrays, _units
+from orrery._arrays import Array
+from orrery._table import Table
+from orrery.errors import InvalidArgument
+
+
+@dataclass
+class Field:
+    """One array of `Bodies`, and the attribute that gives it."""
+
+    dimension: _units.Dimension = _units.NUMBER
+    axes: tuple[str, ...] = ()  # A vector's columns in a table.
+    integer: type[np.signedinteger[Any]] | None = None
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, bodies: "Bodies", owner: type) -> Array:
+        if bodies is None or self.name not in bodies.arrays:
+            raise AttributeError(f"these bodies have no {self.name}")
+        return bodies.arrays[self.name]
+
+    def __set__(self, bodies: "Bodies", value: ArrayLike) -> None:
+        bodies.arrays = bodies.replace(**{self.name: value}).arrays
+
+    def convert(self, value: object, units: str | None) -> Array:
+        value = _units.plain(self.name, value, self.dimension, units)
+        if self.integer:
+            return _arrays.integers(self.name, value, self.integer)
+        return _arrays.reals(self.name, value)
+
+
+class Bodies:
+    """Masses [n], positions [n, 3] and velocities [n, 3], and any of the other arrays [n].
+
+    Each may be anything that NumPy reads as real numbers, or an astropy quantity, which is
+    converted to `units`. One number stands for all the bodies. An array that needs no conversion
+    is not copied. `bodies[mask]` selects, and `"id" in bodies` tells whether an array is there.
+    """
+
+    mass = Field(_units.MASS)
+    position = Field(_units.LENGTH, ("x", "y", "z"))
+    velocity = Field(_units.SPEED, ("vx", "vy", "vz"))
+    id = Field(integer=np.int64)
+    type = Field(integer=np.int32)
+    softening = Field(_units.LENGTH)
+    radius = Field(_units.LENGTH)
+    system = Field(integer=np.int64)
+    absorbed = Field(integer=np.int32)
+    acceleration = Field(_units.ACCELERATION, ("ax", "ay", "az"))
+    potential = Field(_units.POTENTIAL)
+
+    def __init__(
+        self,
+        mass: ArrayLike | None = None,
+        position: ArrayLike | None = None,
+        velocity: ArrayLike | None = None,
+        *,
+        units: str | None = None,
+        G: float | None = None,
+        **others: ArrayLike | None,
+    ) -> None:
+        self.units = None if units is None else _units.named(units).name
+        if G is not None:
+            given = _arrays.reals("G", _units.plain("G", G, _units.GRAVITY, self.units))
+            if given.ndim or not 0 < given < math.inf:
+                raise InvalidArgument(f"G: is {G}, expected a positive number")
+            G = float(given)
+        self._G = G
+        arrays = {"position": position, "velocity": velocity, "mass": mass} | others
+        self.arrays = _convert(arrays, self.units)
+
+    @property
+    def G(self) -> float:
+        """As it was given; else that of the units; else 1."""
+        return self._G or (_units.named(self.units).G if self.units else 1.0)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.arrays.values()), ()))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.arrays
+
+    @overload
+    def __getitem__(self, key: str) -> Array: ...
+    @overload
+    def __getitem__(self, key: int | slice | Array | list[int]) -> Self: ...
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            return self.arrays[key]
+        rows: Any = [key] if isinstance(key, int | np.integer) else key
+        return self.replace(**{name: array[rows] for name, array in self.arrays.items()})
+
+    def __repr__(self) -> str:
+        units = f" in {self.units}" if self.units else ""
+        return f"<{len(self)} bodies{units}: {', '.join(self.arrays)}>"
+
+    def replace(self, **arrays: ArrayLike | None) -> Self:
+        """A copy with these arrays changed, added or, if they are None, left out."""
+        changed = copy.copy(self)
+        changed.arrays = _convert({**self.arrays, **arrays}, self.units)
+        return changed
+
+    def to(self, units: str) -> "Bodies":
+        """The same bodies in other physical units."""
+        if self.units is None:
+            raise InvalidArgument("units: these bodies have none to convert from")
+        old, new = _units.named(self.units), _units.named(units)
+        if old == new:
+            return self
+        arrays = dict(self.arrays)
+        for name, array in arrays.items():
+            if (dimension := FIELDS[name].dimension) != _units.NUMBER:
+                arrays[name] = array * np.float64(old.size(dimension) / new.size(dimension))
+        return Bodies(units=units, G=None, **arrays)
+
+    def quantity(self, name: str) -> Any:
+        """An array as an astropy quantity."""
+        array = getattr(self, name)
+        return array << _units.astropy_unit(self.units, FIELDS[name].dimension)
+
+    def to_table(self) -> Table:
+        """A row a body, with the columns of a text file: mass, x, y, z, vx and so on."""
+        columns, dimensions = {}, {}
+        for name, array in self.arrays.items():
+            field = FIELDS[name]
+            for axis, label in enumerate(field.axes or [name]):
+                columns[label] = array[:, axis] if field.axes else array
+                if field.dimension != _units.NUMBER:
+                    dimensions[label] = field.dimension
+        return Table(columns, self.units, dimensions)
+
+    def to_pandas(self) -> Any:
+        return self.to_table().to_pandas()
+
+    @staticmethod
+    def from_table(table: Any, *, units: str | None = None, G: float | None = None) -> "Bodies":
+        """From a DataFrame, an astropy table, a structured array or a mapping.
+
+        Its columns are mass, x, y, z, vx, vy and vz, or the arrays' names. Others are ignored.
+        """
+        names = table.dtype.names or () if isinstance(table, np.ndarray) else None
+        present = set(getattr(table, "columns", table) if names is None else names)
+        units = units or (table.units if isinstance(table, Table) else None)
+        arrays = {}
+        for name, field in FIELDS.items():
+            if name in present:
+                arrays[name] = table[name]
+            elif field.axes and present.issuperset(field.axes):
+                axes = [_units.plain(x, table[x], field.dimension, units) for x in field.axes]
+                axes = list(map(_arrays.reals, field.axes, axes))
+                if len({axis.shape for axis in axes}) > 1:
+                    raise InvalidArgument(f"{name}: {', '.join(field.axes)} differ in length")
+                arrays[name] = np.stack(axes, axis=-1)
+            elif name in REQUIRED:
+                missing = [label for label in field.axes or [name] if label not in present]
+                raise InvalidArgument(f"{name}: the table has no column {', '.join(missing)}")
+        return Bodies(units=units, G=G, **arrays)
+
+    @staticmethod
+    def join(parts: Iterable["Bodies"], *, as_systems: bool = False) -> "Bodies":
+        """One set from several; with `as_systems`, an ensemble whose systems count from 0."""
+        parts = list(parts)
+        if not parts:
+            raise InvalidArgument("parts: is empty")
+        first = parts[0]
+        for place, part in enumerate(parts):
+            if (part.units, part.G, part.arrays.keys()) != (
+                first.units,
+                first.G,
+                first.arrays.keys(),
+            ):
+                raise InvalidArgument(
+                    f"parts: number {place} is {part!r} with G = {part.G}, but the first is "
+                    f"{first!r} with G = {first.G}; all need the same units and arrays"
+                )
+        arrays = {name: np.concatenate([part[name] for part in parts]) for name in first.arrays}
+        if as_systems:
+            arrays["system"] = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        return Bodies(units=first.units, G=first._G, **arrays)
+
+    @staticmethod
+    def from_systems(
+        mass: ArrayLike,
+        position: ArrayLike,
+        velocity: ArrayLike,
+        *,
+        units: str | None = None,
+        G: float | None = None,
+        **others: ArrayLike,
+    ) -> "Bodies":
+        """An ensemble from positions [systems, k, 3]; the other arrays are broadcast to suit."""
+        given = {"position": position, "velocity": velocity, "mass": mass} | others
+        arrays = {name: _field(name).convert(value, units) for name, value in given.items()}
+        shape = arrays["position"].shape
+        if len(shape) != 3 or shape[2] != 3:
+            raise InvalidArgument(f"position: has shape {shape}, expected (systems, bodies, 3)")
+        arrays.setdefault("system", np.arange(shape[0])[:, None])
+        for name, array in arrays.items():
+            expected = shape if FIELDS[name].axes else shape[:2]
+            try:
+                arrays[name] = np.broadcast_to(array, expected).reshape(-1, *expected[2:])
+            except ValueError:
+                raise InvalidArgument(
+                    f"{name}: has shape {array.shape}, expected {expected}"
+                ) from None
+        return Bodies(units=units, G=G, **arrays)
+
+    @staticmethod
+    def from_rebound(simulation: Any) -> "Bodies":
+        """The particles of a REBOUND simulation, with its G, and its units if Orrery has them."""
+        from orrery import _rebound
+
+        return _rebound.to_bodies(simulation)
+
+    def to_rebound(self) -> Any:
+        """A REBOUND simulation of these bodies."""
+        from orrery import _rebound
+
+        return _rebound.to_simulation(self)
+
+
+FIELDS = {name: field for name, field in vars(Bodies).items() if isinstance(field, Field)}
+REQUIRED = ("mass", "position", "velocity")
+
+
+def _field(name: str) -> Field:
+    if name not in FIELDS:
+        raise InvalidArgument(f"{name}: is no array of bodies; there are {', '.join(FIELDS)}")
+    return FIELDS[name]
+
+
+def _convert(given: Mapping[str, object], units: str | None) -> dict[str, Array]:
+    fields = {name: _field(name) for name in given}
+    arrays = {
+        name: fields[name].convert(value, units)
+        for name, value in given.items()
+        if value is not None
+    }
+    # The vectors first: their shapes leave no doubt about the number of bodies.
+    count, source = None, ""
+    for name in sorted(arrays, key=lambda name: not fields[name].axes):
+        shape, vector = arrays[name].shape, bool(fields[name].axes)
+        if not shape and not vector:
+            continue
+        if not shape or shape[1:] != ((3,) if vector else ()):
+            expected = "(n, 3)" if vector else "(n,)"
+            hint = "; transpose it" if vector and len(shape) == 2 and shape[0] == 3 else ""
+            raise InvalidArgument(f"{name}: has shape {shape}, expected {expected}{hint}")
+        if count is None:
+            count, source = shape[0], name
+        if shape[0] != count:
+            raise InvalidArgument(f"{name}: has {shape[0]} bodies, but {source} has {count}")
+    for name, array in arrays.items():
+        if not array.ndim:
+            arrays[name] = np.full(1 if count is None else count, array)
+    return {name: arrays[name] for name in FIELDS if name in arrays}

@@ -1,0 +1,133 @@
+"""A job on its way to the server."""
+
+import hashlib
+import os
+import sys
+import uuid
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from orrery import _arrays
+from orrery._bodies import REQUIRED, Bodies
+from orrery._parameters import assign, make_spec
+from orrery._table import Table
+from orrery.errors import InvalidArgument, warn
+from orrery.v1 import bodies_pb2, job_pb2, orrery_pb2
+
+CHUNK_BODIES = 16384
+
+# Bodies; a file's path; a table as `Bodies.from_table` takes it; or a REBOUND simulation.
+Source = Bodies | str | os.PathLike[str] | Any
+
+
+def to_bodies(source: Source, units: str | None) -> Bodies:
+    """In `units`, if both they and the source's own are given."""
+    rebound = sys.modules.get("rebound")
+    if isinstance(source, Bodies):
+        bodies = source
+    elif rebound and isinstance(source, rebound.Simulation):
+        bodies = Bodies.from_rebound(source)
+    elif isinstance(source, Table):
+        bodies = Bodies.from_table(source)
+    elif (
+        isinstance(source, Mapping)
+        or hasattr(source, "columns")
+        or (isinstance(source, np.ndarray) and source.dtype.names)
+    ):
+        bodies = Bodies.from_table(source, units=units)
+    else:
+        raise InvalidArgument(
+            f"bodies: is a {type(source).__name__}; give orrery.Bodies(mass, position, velocity), "
+            "a file's path, a table with named columns or a REBOUND simulation"
+        )
+    return bodies.to(units) if units and bodies.units else bodies
+
+
+@dataclass
+class Submission:
+    spec: job_pb2.JobSpec
+    bodies: Bodies | None
+    request_id: str
+
+    @staticmethod
+    def make(source: Source | None, parameters: Mapping[str, Any]) -> "Submission":
+        given = {name: value for name, value in parameters.items() if value is not None}
+        if (source is None) == ("model" not in given):
+            raise InvalidArgument('give either bodies or a model, such as model="plummer", n=1024')
+        bodies = None if source is None else to_bodies(source, given.get("units"))
+        if bodies is not None:
+            given = {"units": bodies.units, "G": bodies._G} | given
+        spec = make_spec(given)
+        if bodies is not None:
+            bodies = _as_input(bodies, spec)
+            if "system" in bodies:
+                spec.ensemble.SetInParent()
+        header = orrery_pb2.UploadHeader()
+        assign("request_id", header, "request_id", given.get("request_id"))
+        return Submission(spec, bodies, header.request_id or uuid.uuid4().hex)
+
+    @property
+    def fits_one_message(self) -> bool:
+        return self.bodies is None or len(self.bodies) <= CHUNK_BODIES
+
+    def _encode(self, first: int, message: bodies_pb2.Bodies) -> None:
+        for name, array in self.bodies.arrays.items() if self.bodies is not None else ():
+            _arrays.encode(array[first : first + CHUNK_BODIES], getattr(message, name))
+
+    def request(self) -> orrery_pb2.SubmitJobRequest:
+        request = orrery_pb2.SubmitJobRequest(request_id=self.request_id, spec=self.spec)
+        self._encode(0, request.bodies)
+        return request
+
+    def upload(self) -> Iterator[orrery_pb2.UploadJobRequest]:
+        count = len(self.bodies or ())
+        header = orrery_pb2.UploadHeader(
+            request_id=self.request_id, spec=self.spec, body_count=count
+        )
+        yield orrery_pb2.UploadJobRequest(header=header)
+        for first in range(0, count, CHUNK_BODIES):
+            request = orrery_pb2.UploadJobRequest()
+            self._encode(first, request.bodies)
+            yield request
+
+    def differs_from(self, job: job_pb2.Job) -> str | None:
+        """Something that was asked for here, and that `job` does not have."""
+        if self.bodies is not None and len(self.bodies) != job.body_count:
+            return "number of bodies"
+        for section in ("model", "physics"):
+            for field, value in getattr(self.spec, section).ListFields():
+                if value != getattr(getattr(job.spec, section), field.name):
+                    return f"{section}.{field.name}"
+        return None
+
+    def fingerprint(self) -> str:
+        """A hash of the group, the bodies, and the parameters that shape the result."""
+        spec = job_pb2.JobSpec()
+        spec.CopyFrom(self.spec)
+        spec.ClearField("scheduling")
+        spec.output.limit_bytes = 0
+        digest = hashlib.sha256(spec.SerializeToString(deterministic=True))
+        for first in range(0, len(self.bodies or ()), CHUNK_BODIES):
+            chunk = bodies_pb2.Bodies()
+            self._encode(first, chunk)
+            digest.update(chunk.SerializeToString(deterministic=True))
+        return digest.hexdigest()[:32]
+
+
+def _as_input(bodies: Bodies, spec: job_pb2.JobSpec) -> Bodies:
+    for name in REQUIRED:
+        if name not in bodies:
+            raise InvalidArgument(f"{name}: is required")
+    if spec.HasField("model"):
+        raise InvalidArgument("n, seed and a model's other parameters need model=, not bodies")
+    bodies = bodies.replace(acceleration=None, potential=None)
+    if spec.physics.collisions:
+        return bodies
+    if "radius" in bodies and bodies.radius.any():
+        warn(
+            'the bodies have radii, but are taken as points; add collisions="merge" or "halt"',
+        )
+    return bodies.replace(radius=None, absorbed=None)

@@ -1,0 +1,177 @@
+"""Many runs as one group."""
+
+import itertools
+import math
+import os
+import uuid
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from orrery import _units, errors
+from orrery._frames import total_energy
+from orrery._job import FINAL, AsyncJob, is_settled
+from orrery._parameters import PLACES, check_name, real
+from orrery._progress import Bar, open_bar
+from orrery._submission import Source, Submission, to_bodies
+from orrery._table import Table, columns_of
+from orrery.v1 import job_pb2
+
+_MOST_RUNS = 100_000
+_DIMENSIONS = {
+    "time": _units.TIME,
+    "dt": _units.TIME,
+    "energy_initial": _units.ENERGY,
+    "energy_final": _units.ENERGY,
+}
+
+
+@dataclass
+class Run:
+    cells: dict[str, Any]  # What varies.
+    submission: Submission
+    job: AsyncJob | None = None
+    refusal: str = ""
+
+
+def _axis(name: str, values: Iterable[Any]) -> list[Any]:
+    if name != "bodies":
+        check_name(name)
+    if name in ("group", "request_id"):
+        raise errors.InvalidArgument(f"vary: a sweep cannot vary {name}")
+    try:
+        single = isinstance(values, str | Mapping)
+        items = [] if single else list(itertools.islice(values, _MOST_RUNS + 1))
+    except TypeError:
+        items = []
+    if not items:
+        raise errors.InvalidArgument(f"vary: {name} is {values!r}, expected a list of values")
+    return items
+
+
+def plan(
+    source: Source | None, vary: Mapping[str, Iterable[Any]], fixed: Mapping[str, Any]
+) -> list[Run]:
+    """Every run, checked as far as it can be without a server. The last axis varies fastest."""
+    axes = {name: _axis(name, values) for name, values in vary.items()}
+    for name, value in {**fixed, "bodies": source}.items():
+        if value is not None and name in axes:
+            raise errors.InvalidArgument(f"vary: {name} is also given a fixed value")
+    if fixed.get("request_id"):
+        raise errors.InvalidArgument("request_id: is for one job; name the sweep's group instead")
+    if math.prod(map(len, axes.values())) > _MOST_RUNS:
+        raise errors.InvalidArgument(
+            f"vary: makes more than {_MOST_RUNS} runs; small systems can run as an ensemble"
+        )
+    sources = axes.get("bodies", [source])
+    loaded = [None if one is None else to_bodies(one, fixed.get("units")) for one in sources]
+    if "bodies" in axes:
+        axes["bodies"] = list(range(len(sources)))
+    group = fixed.get("group") or f"sweep-{uuid.uuid4().hex[:12]}"
+    runs = []
+    for values in itertools.product(*axes.values()):
+        cells = dict(zip(axes, values, strict=True))
+        parameters = {**fixed, **cells, "group": group}
+        place = parameters.pop("bodies", 0)
+        submission = Submission.make(loaded[place], parameters)
+        submission.request_id = submission.fingerprint()
+        units = _units.name_of(submission.spec.physics.units)
+        for name, value in cells.items():
+            if name == "bodies" and isinstance(sources[place], str | os.PathLike):
+                cells[name] = os.fspath(sources[place])
+            elif hasattr(value, "unit"):
+                cells[name] = real(name, value, PLACES[name][1], units)
+        runs.append(Run(cells, submission))
+    return runs
+
+
+class Sweep:
+    def __init__(self, send: Callable[[Submission], Awaitable[AsyncJob]], runs: list[Run]) -> None:
+        self._send, self._runs = send, runs
+        self._pending: deque[AsyncJob] = deque()
+        self._done = 0
+
+    async def run(self, progress: bool | None) -> Table:
+        with open_bar(progress) as bar:
+            for run in self._runs:
+                await self._submit(run, bar)
+                self._show(bar)
+            while self._pending:
+                await self._await_oldest(bar)
+        return self._table()
+
+    def _show(self, bar: Bar, part: float = 0) -> None:
+        total = len(self._runs)
+        bar.show((self._done + part) / total, f"{self._done} of {total} runs")
+
+    async def _submit(self, run: Run, bar: Bar) -> None:
+        submission, fingerprint = run.submission, run.submission.request_id
+        tries = 0
+        while True:
+            try:
+                job = await self._send(submission)
+            except (errors.InvalidArgument, errors.ResourceExhausted) as error:
+                if isinstance(error, errors.ResourceExhausted) and self._pending:
+                    await self._await_oldest(bar)  # That may make room.
+                    continue
+                run.refusal = str(error)
+                self._done += 1
+                return
+            # The request id finds an earlier sweep's job. One that failed, was cancelled, stopped
+            # at a limit or was continued stays as it is, and the run is done afresh.
+            status = job.status
+            spoilt = is_settled(status) and status.state != job_pb2.JOB_STATE_SUCCEEDED
+            if not spoilt and status.spec.physics.end_time == submission.spec.physics.end_time:
+                run.job = job
+                self._pending.append(job)
+                return
+            tries += 1
+            submission.request_id = f"{fingerprint}-{tries}"
+
+    async def _await_oldest(self, bar: Bar) -> None:
+        job = self._pending[0]
+        if job.status.state not in FINAL:
+            async for status in job.watch():
+                self._show(bar, status.progress.fraction)
+        self._pending.popleft()
+        self._done += 1
+        self._show(bar)
+
+    def _table(self) -> Table:
+        # What varies comes first, and keeps its values where a result has the same name.
+        rows = [run.cells | _results(run) | run.cells for run in self._runs]
+        if short := [row for row in rows if row["state"] != "succeeded"]:
+            errors.warn(f"{len(short)} of {len(rows)} runs did not succeed: {short[0]['message']}")
+        dimensions = dict(_DIMENSIONS)
+        for name in self._runs[0].cells.keys() - {"bodies", "type_softening"}:
+            if not isinstance(dimension := PLACES[name][1], str) and dimension != _units.NUMBER:
+                dimensions[name] = dimension
+        units, *others = {run.submission.spec.physics.units for run in self._runs}
+        return Table(columns_of(rows), None if others else _units.name_of(units), dimensions)
+
+
+def _results(run: Run) -> dict[str, Any]:
+    job = run.job.status if run.job else job_pb2.Job()
+
+    def known(value: float, present: bool = job.frame_count > 0) -> float:
+        return value if present else math.nan
+
+    state = run.job.state if run.job else "failed"
+    trouble = run.refusal or job.failure.message or job.state_reason
+    return {
+        "state": state,
+        "n": job.body_count,
+        "steps": job.progress.steps,
+        "time": known(job.latest.time),
+        "dt": known(job.method.time_step),
+        "energy_initial": known(total_energy(job.initial)),
+        "energy_final": known(total_energy(job.latest)),
+        "energy_error": known(job.energy_error),
+        "force_error": known(job.force_error.percentile_99, job.HasField("force_error")),
+        "virial_ratio": known(job.method.virial_ratio, job.method.HasField("virial_ratio")),
+        "wall_seconds": job.run_seconds,
+        "device": ", ".join(placement.device_name for placement in job.placements),
+        "id": job.id,
+        "message": trouble or (state if state == "cancelled" else " ".join(job.warnings)),
+    }
