@@ -166,6 +166,12 @@ class DirectSolver : public DivisibleSolver {
     return WithSoftening(key, state_);
   }
 
+  KernelUnits UnitsOf(const Evaluation& evaluation) const {
+    if (!evaluation.centre) return UnitsAt(evaluation.time, state_.scales, state_.gravity);
+    return UnitsAt(0, {state_.scales.length, state_.scales.mass, *evaluation.centre},
+                   state_.gravity);
+  }
+
   int ComputeUnits() const { return queues_.info().compute_units; }
 
   // The interactions of the rows from `body` on.
@@ -192,7 +198,7 @@ class DirectSolver : public DivisibleSolver {
     const double limit = std::ldexp(1.0, 62 - std::ilogb(MaxPartialSums()));
     return queues_.Launch(kernel, grid, *state_.position, *state_.mass, *parts_[1].buffer,
                           *parts_.back().buffer, *parts_[0].buffer, state_.count, limit,
-                          UnitsAt(evaluation.time, state_.scales, state_.gravity), rest...);
+                          UnitsOf(evaluation), rest...);
   }
 
   absl::Status Repair(const Evaluation& evaluation) {
@@ -208,9 +214,8 @@ class DirectSolver : public DivisibleSolver {
     for (int begin = 0; begin < lengths[turn_]; begin += per_launch) {
       if (!blind && begin > 0) RETURN_IF_ERROR(state_.throttle.EndBatch());
       RETURN_IF_ERROR(queues_.Launch(repair_, {groups, GroupSize(queues_.info())}, *state_.position,
-                                     *state_.mass, count,
-                                     UnitsAt(evaluation.time, state_.scales, state_.gravity),
-                                     *repairs_, turn_, begin, begin + per_launch, *state_.field));
+                                     *state_.mass, count, UnitsOf(evaluation), *repairs_, turn_,
+                                     begin, begin + per_launch, *state_.field));
     }
     return absl::OkStatus();
   }

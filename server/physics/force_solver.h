@@ -3,10 +3,12 @@
 #define ORRERY_SERVER_PHYSICS_FORCE_SOLVER_H_
 
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include "absl/status/status.h"
 #include "base/status_macros.h"
+#include "server/physics/bodies.h"
 
 namespace orrery::physics {
 
@@ -17,7 +19,8 @@ struct Evaluation {
   bool with_potential = false;  // The accelerations have the same bits either way.
   // With individual steps, only bodies of this step level or deeper need their field.
   int least_level = 0;
-  bool few_active = false;  // Those are so few that summing for each alone is the quicker way.
+  bool few_active = false;       // Those are so few that summing for each alone is the quicker way.
+  std::optional<Vector> centre;  // Of the system, if it has left the course of its Scales.
 };
 
 // Computes a State's field from its positions. The result depends on those and the time alone.

@@ -32,11 +32,11 @@ struct PairLaw {
   }
 };
 
-// The body with the strongest tide on body i.
-size_t Partner(BodiesView bodies, size_t i, const PairLaw& law) {
+// Of the `massive` bodies, the one with the strongest tide on body i.
+size_t Partner(BodiesView bodies, std::span<const uint32_t> massive, size_t i, const PairLaw& law) {
   size_t partner = i;
   double strongest = 0;
-  for (size_t j = 0; j < bodies.mass.size(); ++j) {
+  for (const size_t j : massive) {
     const Vector d = bodies.motion.position[j] - bodies.motion.position[i];
     const double softening = law.Softening(i, j);
     const double r2 = Dot(d, d) + softening * softening;
@@ -49,11 +49,10 @@ size_t Partner(BodiesView bodies, size_t i, const PairLaw& law) {
   return partner;
 }
 
-// The step for the pericentre of body i's Kepler orbit about its partner. An unresolved passage
+// The step for the pericentre of body i's Kepler orbit about its partner j. An unresolved passage
 // spoils the pair's energy by (step / passage time)^2, so a pair that is a small part of the
 // body's potential can take longer steps.
-double PairStep(BodiesView bodies, size_t i, double potential, const PairLaw& law) {
-  const size_t j = Partner(bodies, i, law);
+double PairStep(BodiesView bodies, size_t i, size_t j, double potential, const PairLaw& law) {
   if (j == i) return kNoLimit;
   const Vector d = bodies.motion.position[j] - bodies.motion.position[i];
   const Vector v = bodies.motion.velocity[j] - bodies.motion.velocity[i];
@@ -105,14 +104,22 @@ double ChooseTimeStep(BodiesView bodies, std::span<const Field> field, const Gra
   const auto fall_time = [&](size_t i) { return FallTime(field[i]); };
   std::vector<uint32_t> order(field.size());
   std::iota(order.begin(), order.end(), 0);
-  const size_t examined = std::clamp<size_t>(kPairBudget / field.size(), 1, field.size());
-  std::ranges::partial_sort(order, order.begin() + examined, {}, fall_time);
+  std::vector<uint32_t> massive;
+  std::ranges::copy_if(order, std::back_inserter(massive),
+                       [&](size_t i) { return bodies.mass[i] > 0; });
+  const size_t examined =
+      std::clamp<size_t>(kPairBudget / std::max<size_t>(1, massive.size()), 1, field.size());
+  std::ranges::nth_element(order, order.begin() + examined, {}, fall_time);
+  order.resize(examined);
 
   double step = std::min(duration / kFewestSteps,
-                         Shrinkage(virial_ratio) * fall_time(order[0]) / kStepsPerRadian);
+                         Shrinkage(virial_ratio) *
+                             fall_time(std::ranges::min(order, {}, fall_time)) / kStepsPerRadian);
   if (!passages.empty()) step = std::min(step, std::ranges::min(passages) / kStepsPerRadian);
-  for (const size_t i : std::span(order).first(examined)) {
-    step = std::min(step, PairStep(bodies, i, field[i].potential, {gravity, softenings}));
+  for (const size_t i : order) {
+    const PairLaw law = {gravity, softenings};
+    const size_t partner = Partner(bodies, massive, i, law);
+    step = std::min(step, PairStep(bodies, i, partner, field[i].potential, law));
   }
   return step > 0 ? RoundDown(step) : 0;
 }

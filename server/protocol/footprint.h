@@ -44,6 +44,7 @@ inline Footprint DeviceFootprint(const v1::JobSpec& spec, int64_t body_count) {
   if (!spec.physics().external_potentials().empty()) {
     footprint.device_bytes += (16 << 10) + 41 * std::min<int64_t>(body_count, 1 << 16);
   }
+  if (spec.output().structure()) footprint.device_bytes += 40 << 10;
   return footprint;
 }
 

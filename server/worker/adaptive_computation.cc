@@ -67,6 +67,13 @@ class AdaptiveComputation : public Computation {
     *snapshot.frame->mutable_diagnostics() =
         ToDiagnostics(totals, time, start_.leg().first_step() + sighting.steps);
     AddSighting(std::move(sighting), start_, snapshot);
+    if (start_.spec().output().structure()) {
+      // With no pause, in which the integrator could use the State.
+      ASSIGN_OR_RETURN(const physics::Structure structure,
+                       physics::MeasureStructure(*state_, {snapshot.identities->mass, motion},
+                                                 [] { return absl::OkStatus(); }));
+      *snapshot.frame->mutable_diagnostics()->mutable_structure() = ToMessage(structure, totals);
+    }
     time_ = time;
     return absl::OkStatus();
   }

@@ -80,4 +80,15 @@ v1::ForceError ToMessage(const physics::ForceError& error) {
   return message;
 }
 
+v1::Structure ToMessage(const physics::Structure& structure, const physics::Totals& totals) {
+  v1::Structure message;
+  Set(structure.centre, *message.mutable_centre());
+  message.mutable_mass_fractions()->Assign(physics::kMassFractions.begin(),
+                                           physics::kMassFractions.end());
+  message.mutable_lagrangian_radii()->Assign(structure.radii.begin(), structure.radii.end());
+  if (totals.potential_energy < 0) message.set_virial_ratio(physics::VirialRatio(totals));
+  message.set_bound_mass(structure.bound_mass);
+  return message;
+}
+
 }  // namespace orrery::worker

@@ -11,6 +11,7 @@
 #include "server/physics/adaptive.h"
 #include "server/physics/force_error.h"
 #include "server/physics/stepper.h"
+#include "server/physics/structure.h"
 #include "server/physics/totals.h"
 #include "server/protocol/protocol.pb.h"
 #include "server/worker/stored_bodies.h"
@@ -38,6 +39,7 @@ absl::StatusOr<std::unique_ptr<physics::Stepper>> MakeStepper(
 
 v1::Diagnostics ToDiagnostics(const physics::Totals& totals, double time, int64_t step);
 v1::ForceError ToMessage(const physics::ForceError& error);
+v1::Structure ToMessage(const physics::Structure& structure, const physics::Totals& totals);
 
 }  // namespace orrery::worker
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/physics/direct_solver.h"
+#include "server/physics/test_particle_solver.h"
 #include "server/physics/tree/tree_solver.h"
 #include "server/protocol/solver_rules.h"
 #include "server/worker/assembly.h"
@@ -12,17 +13,22 @@ namespace orrery::worker {
 namespace {
 
 void PreferFaster(const v1::Physics& asked, int count, SolverChoice& choice) {
-  if (asked.force_method() != v1::FORCE_METHOD_TREE && !TreeIsFaster(*choice.tree, count)) {
-    choice.tree.reset();
-  }
+  const bool faster = choice.sources ? TreeWork(*choice.tree, count) <
+                                           physics::TestParticleWork(count, *choice.sources)
+                                     : TreeIsFaster(*choice.tree, count);
+  if (asked.force_method() != v1::FORCE_METHOD_TREE && !faster) choice.tree.reset();
 }
 
 }  // namespace
 
-SolverChoice ChooseSolver(const v1::Physics& asked, int count, bool softened, bool cpu,
-                          const physics::Scales& scales) {
+SolverChoice ChooseSolver(const v1::Physics& asked, std::span<const double> masses, bool softened,
+                          bool cpu, const physics::Scales& scales) {
+  const auto count = static_cast<int>(masses.size());
   const physics::Precision precision = PrecisionOf(asked, count);
   SolverChoice choice = {scales, physics::DefaultTuning(cpu, precision, count)};
+  const int sources = count - static_cast<int>(std::ranges::count(masses, 0));
+  if (physics::TestParticleWork(count, sources) < EvaluationWork(choice, count))
+    choice.sources = sources;
   // Without softening, close encounters matter, and with them the last digits of the forces.
   const bool wanted =
       softened || asked.has_accuracy() || asked.force_method() == v1::FORCE_METHOD_TREE;
@@ -37,8 +43,9 @@ std::optional<SolverChoice> Refined(SolverChoice choice, const v1::Physics& aske
                                     const physics::ForceError& measured, int tries) {
   choice.tree = physics::Tightened(*choice.tree, protocol::AccuracyOf(asked), measured, tries);
   if (!choice.tree) return std::nullopt;
-  // Where float32 fails the tree, it would fail the direct sum too.
-  if (choice.tree->precision == PrecisionOf(asked, count)) PreferFaster(asked, count, choice);
+  // Where float32 fails the tree, it would fail the direct sum over all pairs too.
+  if (choice.sources || choice.tree->precision == PrecisionOf(asked, count))
+    PreferFaster(asked, count, choice);
   return choice;
 }
 
@@ -50,18 +57,21 @@ SolverChoice ForDevice(SolverChoice choice, const v1::Physics& asked, int count,
 }
 
 double EvaluationWork(const SolverChoice& choice, int count) {
-  return choice.tree ? TreeWork(*choice.tree, count) : static_cast<double>(count) * count;
+  if (choice.tree) return TreeWork(*choice.tree, count);
+  return choice.sources ? physics::TestParticleWork(count, *choice.sources)
+                        : static_cast<double>(count) * count;
 }
 
 absl::StatusOr<std::unique_ptr<physics::DivisibleSolver>> MakeSolver(const SolverChoice& choice,
                                                                      const v1::Physics& asked,
                                                                      physics::State& state) {
   if (choice.tree) return physics::MakeTreeSolver(state, *choice.tree);
+  if (choice.sources) return physics::MakeTestParticleSolver(state);
   return physics::MakeDirectSolver(state, PrecisionOf(asked, state.count), choice.direct);
 }
 
 std::string Serialize(const SolverChoice& choice) {
-  const auto& [scales, direct, tree] = choice;
+  const auto& [scales, direct, tree, sources] = choice;
   SolverPlan plan;
   plan.set_length(scales.length);
   plan.set_mass(scales.mass);
@@ -73,6 +83,7 @@ std::string Serialize(const SolverChoice& choice) {
   plan.set_span(direct.span);
   plan.set_unroll(direct.unroll);
   plan.set_register_limit(direct.register_limit);
+  if (sources) plan.set_sources(*sources);
   if (tree) {
     plan.mutable_tree()->set_lanes(tree->lanes);
     plan.mutable_tree()->set_float64(tree->precision == physics::Precision::kDouble);
@@ -93,6 +104,7 @@ absl::StatusOr<SolverChoice> ParseSolverChoice(const std::string& bytes) {
       .direct = {plan.lanes(), plan.tile(), plan.span(), plan.unroll(), plan.register_limit()}};
   std::ranges::copy(plan.centre(), choice.scales.centre.begin());
   std::ranges::copy(plan.centre_velocity(), choice.scales.centre_velocity.begin());
+  if (plan.has_sources()) choice.sources = plan.sources();
   if (const SolverPlan::Tree& tree = plan.tree(); plan.has_tree()) {
     choice.tree = {tree.lanes(),
                    tree.float64() ? physics::Precision::kDouble : physics::Precision::kMixed,

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -19,11 +20,13 @@ struct SolverChoice {
   physics::Scales scales;
   physics::Tuning direct;
   std::optional<physics::TreeTuning> tree;  // Absent for the direct sum.
+  // The bodies with mass, if they are so few that the direct sum is over those alone.
+  std::optional<int> sources;
 };
 
 // A first choice, to be held to the accuracy by Refined. `softened` is whether any body is.
-SolverChoice ChooseSolver(const v1::Physics& asked, int count, bool softened, bool cpu,
-                          const physics::Scales& scales);
+SolverChoice ChooseSolver(const v1::Physics& asked, std::span<const double> masses, bool softened,
+                          bool cpu, const physics::Scales& scales);
 
 // The choice to try next, after `tries` others; none if this one stands. It must be a tree.
 std::optional<SolverChoice> Refined(SolverChoice choice, const v1::Physics& asked, int count,

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "server/physics/coincidence.h"
+#include "server/physics/following_solver.h"
 #include "server/worker/computation.h"
 #include "server/worker/method.h"
 #include "server/worker/potentials.h"
@@ -31,7 +32,7 @@ class SteppedComputation : public Computation {
       timeline_ = MakeTimeline(start_.plan());
     } else {
       choice_ =
-          ChooseSolver(asked, count_, law.most_softening > 0, cpu,
+          ChooseSolver(asked, identities_->mass, law.most_softening > 0, cpu,
                        physics::MeasureScales({identities_->mass, motion}, law.gravity.softening));
     }
     ASSIGN_OR_RETURN(state_,
@@ -57,7 +58,13 @@ class SteppedComputation : public Computation {
     const int64_t parts = start_.leg().frames();
     const physics::Timeline::Moment moment = timeline_.Divide(part, parts);
     const bool measured = part % (parts / kMostMeasurements + 1) == 0 || part == parts;
-    const auto inspect = [&] {
+    std::optional<physics::Structure> structure;
+    const auto inspect = [&]() -> absl::Status {
+      if (start_.spec().output().structure()) {
+        ASSIGN_OR_RETURN(structure,
+                         physics::MeasureStructure(*state_, {identities_->mass, snapshot.motion},
+                                                   [this] { return setting_.throttle.Idle(); }));
+      }
       return choice_.tree && measured && !error_ ? MeasureError() : absl::OkStatus();
     };
     ASSIGN_OR_RETURN(const physics::Totals totals,
@@ -68,6 +75,7 @@ class SteppedComputation : public Computation {
     }
     v1::Diagnostics& diagnostics = *snapshot.frame->mutable_diagnostics();
     diagnostics = ToDiagnostics(totals, moment.time, timeline_.earlier_steps() + moment.step);
+    if (structure) *diagnostics.mutable_structure() = ToMessage(*structure, totals);
     if (const auto error = std::exchange(error_, std::nullopt)) {
       *diagnostics.mutable_force_error() = ToMessage(*error);
     }
@@ -120,6 +128,9 @@ class SteppedComputation : public Computation {
                                                  *setting_.exchange);
         team_ = team.get();
         solver = std::move(team);
+      }
+      if (state_->external_count > 0 && !choice_.tree && !choice_.sources) {
+        solver = physics::MakeFollowingSolver(*state_, std::move(solver));
       }
       ASSIGN_OR_RETURN(stepper, MakeStepper(asked, *state_, std::move(solver)));
     }

@@ -29,7 +29,9 @@ TeamSolver::TeamSolver(const protocol::Start& start, const SolverChoice& choice,
 absl::Status TeamSolver::Evaluate(const physics::Evaluation& evaluation) {
   // Only the leader knows the step levels, so a team serves all the bodies or the leader the few.
   if (evaluation.few_active) return solver_->Evaluate(evaluation);
-  const std::vector<Exchange::Task> tasks = Cut({evaluation.time, evaluation.with_potential});
+  const std::vector<Exchange::Task> tasks = Cut({.time = evaluation.time,
+                                                 .with_potential = evaluation.with_potential,
+                                                 .centre = evaluation.centre});
   if (round_.shares[0] == 1) {
     shares_.PassAlone();
     return solver_->Evaluate(evaluation);

@@ -95,7 +95,7 @@ def test_the_milky_way_is_galas(client, units, kpc, kms, tolerance):
     frame = field(client, points(kpc * np.array(list(GALA))), [MILKY_WAY], units=f"UNITS_{units}")
     pulls = frame.bodies["acceleration"] * kpc / kms**2
     assert pulls == pytest.approx(np.array(list(GALA.values())), rel=tolerance)
-    # Eilers, Hogg, Rix and Ness 2019 measure 229 km/s at the sun, with a systematic error of 2 to 5%.
+    # Eilers, Hogg, Rix and Ness 2019 measure 229 km/s at the sun, good to 2 to 5%.
     assert np.sqrt(-8.122 * pulls[0, 0]) == pytest.approx(229, rel=0.02)
 
 
