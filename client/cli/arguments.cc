@@ -106,6 +106,22 @@ class Grammar {
 
   void AddParameter(CLI::App& app, const Parameter& parameter) {
     const std::string name = parameter.name;
+    if (*parameter.value_name == '\0') {
+      app.add_flag_callback(
+             "--" + name, [this, name] { a_.settings[name] = "on"; }, parameter.help)
+          ->group(parameter.section);
+      return;
+    }
+    if (parameter.kind == Parameter::kRepeated) {
+      const auto join = [this, name](const std::vector<std::string>& texts) {
+        a_.settings[name] = absl::StrJoin(texts, ";");
+      };
+      app.add_option_function<std::vector<std::string>>("--" + name, join, parameter.help)
+          ->type_name(parameter.value_name)
+          ->allow_extra_args(false)
+          ->group(parameter.section);
+      return;
+    }
     const auto set = [this, name](const std::string& text) { a_.settings[name] = text; };
     const std::string flags = name.size() == 1 ? absl::StrCat("-", name, ",--", name) : "--" + name;
     app.add_option_function<std::string>(flags, set, parameter.help)
@@ -121,6 +137,11 @@ class Grammar {
     CLI::App& app = Add(app_, name, help, command);
     app.add_option("FILE", a_.files, "The bodies; or use --model")->type_name("");
     for (const Parameter& parameter : Parameters()) AddParameter(app, parameter);
+    app.add_option_function<std::string>(
+           "--system", [this](const std::string& label) { a_.system = label; },
+           "Only this system of the file or the grid")
+        ->type_name("LABEL")
+        ->group("Ensemble");
     app.add_option("--name", a_.name, "A name for people")->group("Job");
     app.add_option("--label", a_.labels, "A note to keep with the job; may be repeated")
         ->type_name("KEY=VALUE")
@@ -141,9 +162,15 @@ class Grammar {
     app.add_option("--diagnostics", a_.diagnostics, "Save each frame's energies and momenta as CSV")
         ->type_name("FILE")
         ->group("Saving");
-    app.add_option(
-           "--fields", a_.fields,
-           "Only these of mass, position, velocity, id, type, softening, acceleration, potential")
+    app.add_option("--events", a_.events, "Save collisions, encounters and escapes as CSV")
+        ->type_name("FILE")
+        ->group("Saving");
+    app.add_option("--outcomes", a_.outcomes, "Save how each system of an ensemble ended, as CSV")
+        ->type_name("FILE")
+        ->group("Saving");
+    app.add_option("--fields", a_.fields,
+                   "Only these of mass, position, velocity, id, type, softening, radius, system, "
+                   "absorbed, acceleration, potential")
         ->type_name("NAMES")
         ->delimiter(',')
         ->allow_extra_args(false)
@@ -250,6 +277,7 @@ class Grammar {
       app.add_option_function<std::string>(name, set, "A file of bodies; - for stdin")
           ->type_name("")
           ->required();
+      AddParameters(app, {"units", "G"});
       AddReading(app);
     };
     add_input(Add(app_, "info", "Describe a file of bodies", Info, /*connects=*/false), "FILE");

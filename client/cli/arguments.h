@@ -39,6 +39,7 @@ struct Arguments {
   std::string name;
   std::vector<std::string> labels;
   std::string request_id;
+  std::optional<std::string> system;
 
   // Which jobs, or which device.
   std::string id;
@@ -50,6 +51,8 @@ struct Arguments {
   // What to save.
   std::string output;
   std::string diagnostics;
+  std::string events;
+  std::string outcomes;
   std::string save_dir;
   std::optional<int64_t> frame;
   std::optional<int64_t> first_frame;

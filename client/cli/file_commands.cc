@@ -8,6 +8,7 @@
 #include "client/cli/display.h"
 #include "client/cli/input.h"
 #include "client/cli/json.h"
+#include "client/formats/systems.h"
 
 namespace orrery::cli {
 
@@ -21,18 +22,24 @@ absl::Status Info(const Arguments& arguments, Console& console) {
   const formats::Snapshot& bodies = reading.snapshot;
   const formats::Totals totals = formats::SumUp(bodies);
   const auto [lightest, heaviest] = std::ranges::minmax(bodies.mass);
-  console.Result(FormatTable({
+  std::vector<Row> rows = {
       {"Format", reading.format},
       {"Bodies", absl::StrCat(FormatCount(bodies.size()), bodies.id.empty() ? "" : ", with ids",
                               bodies.type.empty() ? "" : ", with types",
-                              bodies.softening.empty() ? "" : ", with softenings")},
+                              bodies.softening.empty() ? "" : ", with softenings",
+                              bodies.radius.empty() ? "" : ", with radii")},
       {"Total mass", FormatExact(totals.mass)},
       {"Masses", lightest == heaviest ? absl::StrCat(lightest, " each")
                                       : absl::StrCat(lightest, " to ", heaviest)},
       {"Kinetic energy", FormatExact(totals.kinetic_energy)},
       {"Centre of mass", absl::StrJoin(totals.centre_of_mass, "  ")},
       {"Its velocity", absl::StrJoin(totals.centre_of_mass_velocity, "  ")},
-  }));
+  };
+  if (!bodies.system.empty()) {
+    rows.push_back({"Systems", FormatCount(std::ssize(formats::SystemBounds(bodies)) - 1)});
+  }
+  if (!bodies.units.empty()) rows.push_back({"Units", bodies.units});
+  console.Result(FormatTable(rows));
   return absl::OkStatus();
 }
 

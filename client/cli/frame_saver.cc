@@ -12,6 +12,7 @@
 #include "client/cli/display.h"
 #include "client/cli/job_text.h"
 #include "client/cli/names.h"
+#include "client/cli/tables.h"
 #include "client/cli/values.h"
 #include "client/formats/formats.h"
 
@@ -19,24 +20,10 @@ namespace orrery::cli {
 namespace {
 
 constexpr const char* kFrameMark = "{frame}";
-constexpr const char* kDiagnosticsHeader =
-    "frame,time,step,kinetic_energy,potential_energy,energy,px,py,pz,lx,ly,lz,total_mass\n";
 
 std::string FramePath(const std::string& pattern, int64_t index) {
   return absl::StrReplaceAll(pattern,
                              {{kFrameMark, absl::StrCat(absl::Dec(index, absl::kZeroPad4))}});
-}
-
-std::string DiagnosticsRow(const client::Frame& frame) {
-  const v1::Diagnostics& at = frame.diagnostics;
-  Row cells = {absl::StrCat(frame.index), FormatExact(at.time()), absl::StrCat(at.step())};
-  for (const double value :
-       {at.kinetic_energy(), at.potential_energy(), Energy(at), at.momentum().x(),
-        at.momentum().y(), at.momentum().z(), at.angular_momentum().x(), at.angular_momentum().y(),
-        at.angular_momentum().z(), at.total_mass()}) {
-    cells.push_back(FormatExact(value));
-  }
-  return FormatCsvRow(cells);
 }
 
 // Frames are finite, so an infinity is float32's overflow. Beside larger values, one that is too
@@ -59,6 +46,7 @@ absl::Status CheckFloat32(const client::Frame& frame, bool whole) {
   const formats::Snapshot& bodies = frame.bodies;
   const v1::Diagnostics& at = frame.diagnostics;
   RETURN_IF_ERROR(CheckFloat32("mass", bodies.mass, whole && at.total_mass() > 0));
+  RETURN_IF_ERROR(CheckFloat32("radius", bodies.radius, false));
   RETURN_IF_ERROR(CheckFloat32("position", bodies.position, false));
   RETURN_IF_ERROR(CheckFloat32("velocity", bodies.velocity, whole && at.kinetic_energy() > 0));
   RETURN_IF_ERROR(CheckFloat32("acceleration", bodies.acceleration, false));
@@ -73,23 +61,42 @@ bool IsSameFile(const std::string& one, const std::string& other) {
   return !formats::OutputFile::IsStream(one) && resolve(one) == resolve(other);
 }
 
+absl::Status CheckTablePaths(const Arguments& arguments) {
+  std::vector<std::pair<const char*, std::string>> taken = {{"bodies", arguments.output}};
+  if (!arguments.files.empty()) taken.emplace_back("bodies", arguments.files[0]);
+  for (const auto& [table, path] :
+       {std::pair("diagnostics", arguments.diagnostics), std::pair("events", arguments.events),
+        std::pair("outcomes", arguments.outcomes)}) {
+    if (path.empty()) continue;
+    if (const absl::Status status = formats::OutputFile::Check(path); !status.ok()) {
+      return absl::InvalidArgumentError(status.message());
+    }
+    for (const auto& [content, other] : taken) {
+      if (!IsSameFile(path, other)) continue;
+      return absl::InvalidArgumentError(
+          absl::StrCat("--", table, " would replace the ", content, " in ", path));
+    }
+    taken.emplace_back(table, path);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+void SetUnits(const v1::Job& job, formats::Snapshot& bodies) {
+  bodies.units = UnitsName(job.spec().physics().units());
+  bodies.gravitational_constant = job.spec().physics().gravitational_constant();
+}
 
 absl::StatusOr<FrameSaver> FrameSaver::Create(const Arguments& arguments) {
   FrameSaver saver;
   saver.path_ = arguments.output;
   saver.series_ = absl::StrContains(arguments.output, kFrameMark);
-  saver.diagnostics_path_ = arguments.diagnostics;
+  saver.diagnostics_.path = arguments.diagnostics;
+  saver.events_.path = arguments.events;
+  saver.outcomes_.path = arguments.outcomes;
   if (!saver.path_.empty()) RETURN_IF_ERROR(formats::CheckWritable(FramePath(saver.path_, 0)));
-  if (const std::string& path = arguments.diagnostics; !path.empty()) {
-    if (const absl::Status status = formats::OutputFile::Check(path); !status.ok()) {
-      return absl::InvalidArgumentError(status.message());
-    }
-    if (IsSameFile(path, arguments.output) ||
-        (!arguments.files.empty() && IsSameFile(path, arguments.files[0]))) {
-      return absl::InvalidArgumentError("--diagnostics would replace the bodies in " + path);
-    }
-  }
+  RETURN_IF_ERROR(CheckTablePaths(arguments));
 
   v1::StreamFramesRequest& request = saver.request_;
   for (const std::string& name : arguments.fields) {
@@ -111,6 +118,9 @@ absl::Status FrameSaver::CheckFields(const formats::Snapshot& sample) const {
     if ((field == v1::BODY_FIELD_ID && sample.id.empty()) ||
         (field == v1::BODY_FIELD_TYPE && sample.type.empty()) ||
         (field == v1::BODY_FIELD_SOFTENING && sample.softening.empty()) ||
+        (field == v1::BODY_FIELD_RADIUS && sample.radius.empty()) ||
+        (field == v1::BODY_FIELD_SYSTEM && sample.system.empty()) ||
+        (field == v1::BODY_FIELD_ABSORBED && sample.absorbed.empty()) ||
         (field == v1::BODY_FIELD_ACCELERATION && sample.acceleration.empty()) ||
         (field == v1::BODY_FIELD_POTENTIAL && sample.potential.empty())) {
       return absl::InvalidArgumentError(
@@ -121,9 +131,27 @@ absl::Status FrameSaver::CheckFields(const formats::Snapshot& sample) const {
   return absl::OkStatus();
 }
 
-absl::Status FrameSaver::Write(const std::string& path, const client::Frame& frame) const {
+absl::Status FrameSaver::CheckTables(const v1::JobSpec& spec) const {
+  const char* problem = nullptr;
+  if (spec.has_ensemble()) {
+    if (!events_.path.empty()) problem = "--events: an ensemble logs none; use --outcomes";
+    if (!diagnostics_.path.empty()) problem = "--diagnostics: an ensemble has none; use --outcomes";
+  } else if (!outcomes_.path.empty()) {
+    problem = "--outcomes is for an ensemble: a file with a system column, or --grid";
+  } else if (!events_.path.empty() && !LogsEvents(spec)) {
+    problem =
+        "--events: this job logs none; it needs --collisions, --encounter-distance or "
+        "--escape-distance";
+  }
+  return problem == nullptr ? absl::OkStatus() : absl::InvalidArgumentError(problem);
+}
+
+absl::Status FrameSaver::Write(const std::string& path, const v1::Job& job,
+                               client::Frame& frame) const {
   RETURN_IF_ERROR(CheckFields(frame.bodies));
   if (request_.float32()) RETURN_IF_ERROR(CheckFloat32(frame, request_.body_stride() <= 1));
+  SetUnits(job, frame.bodies);
+  frame.bodies.system_names = system_names_;
   return formats::WriteBodies(path, frame.bodies);
 }
 
@@ -139,6 +167,8 @@ v1::StreamFramesRequest FrameSaver::BodiesRequest(const v1::Job& job) const {
 
 v1::StreamFramesRequest FrameSaver::Request(const v1::Job& job) const {
   v1::StreamFramesRequest request = BodiesRequest(job);
+  request.set_events(!events_.path.empty());
+  request.set_outcomes(!outcomes_.path.empty());
   if (!series_) {
     request.set_diagnostics_only(true);
     request.clear_fields();
@@ -146,14 +176,44 @@ v1::StreamFramesRequest FrameSaver::Request(const v1::Job& job) const {
   return request;
 }
 
-absl::Status FrameSaver::Add(const client::Frame& frame) {
-  if (series_) RETURN_IF_ERROR(Write(FramePath(path_, frame.index), frame));
-  if (!diagnostics_path_.empty()) {
-    if (diagnostics_ == nullptr) {
-      ASSIGN_OR_RETURN(diagnostics_, formats::OutputFile::Create(diagnostics_path_));
-      RETURN_IF_ERROR(diagnostics_->Write(kDiagnosticsHeader));
-    }
-    RETURN_IF_ERROR(diagnostics_->Write(DiagnosticsRow(frame)));
+absl::Status FrameSaver::Table::Open() {
+  if (file == nullptr) {
+    ASSIGN_OR_RETURN(file, formats::OutputFile::Create(path));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status FrameSaver::FetchIds(const client::Client& client, const v1::Job& job) {
+  v1::StreamFramesRequest request;
+  request.set_id(job.id());
+  request.set_max_frames(1);
+  request.add_fields(v1::BODY_FIELD_ID);
+  return client.StreamFrames(request, [&](client::Frame first) {
+    ids_ = std::move(first.bodies.id);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status FrameSaver::Add(const client::Client& client, const v1::Job& job,
+                             client::Frame& frame) {
+  if (series_) RETURN_IF_ERROR(Write(FramePath(path_, frame.index), job, frame));
+  if (!diagnostics_.path.empty()) {
+    RETURN_IF_ERROR(diagnostics_.Open());
+    RETURN_IF_ERROR(diagnostics_.file->Write(DiagnosticsRows(job, frame, added_ == 0)));
+    ++diagnostics_.rows;
+  }
+  if (!ids_ && (!events_.path.empty() || !frame.events.empty())) {
+    RETURN_IF_ERROR(FetchIds(client, job));
+  }
+  if (!events_.path.empty()) {
+    RETURN_IF_ERROR(events_.Open());
+    RETURN_IF_ERROR(events_.file->Write(EventRows(job, frame, ids(), added_ == 0)));
+    events_.rows += std::ssize(frame.events);
+  }
+  if (!outcomes_.path.empty() && frame.outcomes.size() > 0) {
+    RETURN_IF_ERROR(outcomes_.Open());
+    RETURN_IF_ERROR(WriteOutcomes(job, frame.outcomes, system_names_, *outcomes_.file));
+    outcomes_.rows = frame.outcomes.size();
   }
   ++added_;
   last_added_ = frame.index;
@@ -172,8 +232,8 @@ absl::Status FrameSaver::SaveOneFrame(const client::Client& client, const v1::Jo
   request.set_max_frames(1);
   request.set_no_follow(true);
   bool saved = false;
-  RETURN_IF_ERROR(client.StreamFrames(request, [&](const client::Frame& frame) -> absl::Status {
-    RETURN_IF_ERROR(Write(path_, frame));
+  RETURN_IF_ERROR(client.StreamFrames(request, [&](client::Frame frame) -> absl::Status {
+    RETURN_IF_ERROR(Write(path_, job, frame));
     saved = true;
     report_ += Fact("Saved", absl::StrCat(path_, " (frame ", frame.index,
                                           ", t = ", frame.diagnostics.time(), ")"));
@@ -187,10 +247,15 @@ absl::Status FrameSaver::SaveOneFrame(const client::Client& client, const v1::Jo
 absl::Status FrameSaver::Finish(const client::Client& client, const v1::Job& job) {
   const std::string frames = absl::StrCat(" (", Counted(added_, "frame", "frames"), ")");
   if (series_ && added_ > 0) report_ += Fact("Saved", path_ + frames);
-  if (diagnostics_ != nullptr) {
-    RETURN_IF_ERROR(diagnostics_->Commit());
-    report_ += Fact("Saved", diagnostics_path_ + frames);
-  }
+  const auto commit = [&](Table& table, const char* one, const char* many) -> absl::Status {
+    if (table.file == nullptr) return absl::OkStatus();
+    RETURN_IF_ERROR(table.file->Commit());
+    report_ += Fact("Saved", absl::StrCat(table.path, " (", Counted(table.rows, one, many), ")"));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(commit(diagnostics_, "frame", "frames"));
+  RETURN_IF_ERROR(commit(events_, "event", "events"));
+  RETURN_IF_ERROR(commit(outcomes_, "system", "systems"));
   return path_.empty() || series_ || job.frame_count() == 0 ? absl::OkStatus()
                                                             : SaveOneFrame(client, job);
 }
@@ -200,7 +265,7 @@ absl::Status FrameSaver::SaveStored(const client::Client& client, const v1::Job&
     v1::StreamFramesRequest request = Request(job);
     request.set_no_follow(true);
     RETURN_IF_ERROR(
-        client.StreamFrames(request, [&](const client::Frame& frame) { return Add(frame); }));
+        client.StreamFrames(request, [&](client::Frame frame) { return Add(client, job, frame); }));
   }
   return Finish(client, job);
 }

@@ -1,10 +1,12 @@
-// Saves frames as -o, --diagnostics and the options beside them ask.
+// Saves frames as -o, --diagnostics, --events, --outcomes and the options beside them ask.
 #ifndef ORRERY_CLIENT_CLI_FRAME_SAVER_H_
 #define ORRERY_CLIENT_CLI_FRAME_SAVER_H_
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/cli/arguments.h"
@@ -12,6 +14,9 @@
 #include "client/formats/output_file.h"
 
 namespace orrery::cli {
+
+// Gives a frame's bodies the units and G of their job.
+void SetUnits(const v1::Job& job, formats::Snapshot& bodies);
 
 // A frame that --float32 cannot hold is refused with OUT_OF_RANGE. For one thread.
 class FrameSaver {
@@ -22,10 +27,20 @@ class FrameSaver {
   // Whether -o names a file for each frame.
   bool series() const { return series_; }
   // Whether it needs to see every frame, if only the diagnostics.
-  bool wants_every_frame() const { return series_ || !diagnostics_path_.empty(); }
+  bool wants_every_frame() const {
+    return series_ || !diagnostics_.path.empty() || !events_.path.empty() ||
+           !outcomes_.path.empty();
+  }
 
   // Refuses --fields that name an array which `sample` lacks.
   absl::Status CheckFields(const formats::Snapshot& sample) const;
+
+  // Refuses a table that such a job cannot fill.
+  absl::Status CheckTables(const v1::JobSpec& spec) const;
+
+  // The server knows only their numbers.
+  void NameSystems(std::vector<std::string> names) { system_names_ = std::move(names); }
+  const std::vector<std::string>& system_names() const { return system_names_; }
 
   // Forgets -o.
   void SkipBodies() { path_.clear(); }
@@ -34,9 +49,11 @@ class FrameSaver {
   v1::StreamFramesRequest Request(const v1::Job& job) const;
 
   // Takes the frames of that request, in order.
-  absl::Status Add(const client::Frame& frame);
+  absl::Status Add(const client::Client& client, const v1::Job& job, client::Frame& frame);
+  // Those of the bodies, once a frame with events has been added.
+  std::span<const int64_t> ids() const { return ids_ ? *ids_ : std::span<const int64_t>(); }
 
-  // Completes the diagnostics. If -o names one file, saves in it the last frame that was added,
+  // Completes the tables. If -o names one file, saves in it the last frame that was added,
   // or with none, the one that the options name.
   absl::Status Finish(const client::Client& client, const v1::Job& job);
 
@@ -47,18 +64,31 @@ class FrameSaver {
   const std::string& report() const { return report_; }
 
  private:
+  struct Table {
+    std::string path;
+    std::unique_ptr<formats::OutputFile> file;  // From its first row on.
+    int64_t rows = 0;
+
+    absl::Status Open();
+  };
+
   FrameSaver() = default;
 
+  absl::Status FetchIds(const client::Client& client, const v1::Job& job);
+
   v1::StreamFramesRequest BodiesRequest(const v1::Job& job) const;
-  absl::Status Write(const std::string& path, const client::Frame& frame) const;
+  absl::Status Write(const std::string& path, const v1::Job& job, client::Frame& frame) const;
   absl::Status SaveOneFrame(const client::Client& client, const v1::Job& job);
 
   std::string path_;
   bool series_ = false;
-  std::string diagnostics_path_;
   v1::StreamFramesRequest request_;
 
-  std::unique_ptr<formats::OutputFile> diagnostics_;
+  Table diagnostics_;
+  Table events_;
+  Table outcomes_;
+  std::vector<std::string> system_names_;
+  std::optional<std::vector<int64_t>> ids_;
   int64_t added_ = 0;
   std::optional<int64_t> last_added_;
   std::string report_;

@@ -9,38 +9,60 @@
 #include "client/cli/display.h"
 #include "client/cli/job_text.h"
 #include "client/cli/names.h"
+#include "client/cli/potentials.h"
+#include "proto/defaults.h"
 
 namespace orrery::cli {
 namespace {
 
-template <typename Enum>
-std::string NameOr(Enum value, Enum usual) {
-  return Name(value == 0 ? usual : value);
-}
-
 // With the API's defaults filled in, as the server has done in a job's spec.
-std::vector<std::pair<const char*, std::string>> Describe(const v1::JobSpec& spec) {
+std::vector<std::pair<const char*, std::string>> Describe(v1::JobSpec spec) {
+  FillDefaults(spec);
+  const v1::Model& model = spec.model();
   const v1::Physics& physics = spec.physics();
+  const auto given = [](bool has, double value) { return has ? FormatExact(value) : "unset"; };
+  const auto named = [](const std::string& name) { return name.empty() ? "unset" : name; };
+  const auto flag = [](bool on) { return on ? "on" : "off"; };
   return {
-      {"task", NameOr(spec.task(), v1::TASK_SIMULATE)},
-      {"source", spec.has_model() ? "--model " + Name(spec.model().kind()) : "a file"},
-      {"--n", absl::StrCat(spec.model().body_count())},
-      {"--seed", absl::StrCat(spec.model().seed())},
+      {"task", Name(spec.task())},
+      {"source", spec.has_model()      ? "--model " + Dashed(Name(model.kind()))
+                 : spec.has_ensemble() ? "an ensemble"
+                                       : "a file"},
+      {"--n", absl::StrCat(model.body_count())},
+      {"--seed", absl::StrCat(model.seed())},
+      {"--mass-function", named(Name(model.mass_function()))},
+      {"--king-w0", given(model.has_king_w0(), model.king_w0())},
+      {"--virial-ratio", given(model.has_virial_ratio(), model.virial_ratio())},
+      {"--mass-ratio", given(model.has_mass_ratio(), model.mass_ratio())},
+      {"--pericentre", given(model.has_pericentre(), model.pericentre())},
+      {"--separation", given(model.has_separation(), model.separation())},
+      {"--inclination", given(model.has_inclination(), model.inclination())},
+      {"--model-mass", given(model.has_mass(), model.mass())},
+      {"--model-length", given(model.has_length(), model.length())},
+      // These two set the defaults of others, so they come first.
+      {"--integrator", Name(physics.integrator())},
+      {"--units", named(UnitsName(physics.units()))},
       {"--dt", physics.has_time_step() ? FormatExact(physics.time_step()) : "chosen"},
       {"--softening", FormatExact(physics.softening())},
       {"--type-softening", DescribeTypeSoftenings(physics)},
-      {"--softening-kernel", NameOr(physics.softening_kernel(), v1::SOFTENING_KERNEL_PLUMMER)},
-      {"--time-steps", NameOr(physics.time_steps(), v1::TIME_STEPS_SHARED)},
-      {"--step-accuracy",
-       FormatExact(physics.has_step_accuracy() ? physics.step_accuracy() : 0.01)},
-      {"--accuracy", physics.has_accuracy() ? FormatExact(physics.accuracy()) : "unset"},
-      {"--G",
-       FormatExact(physics.has_gravitational_constant() ? physics.gravitational_constant() : 1)},
-      {"--integrator", NameOr(physics.integrator(), v1::INTEGRATOR_LEAPFROG)},
-      {"--force", NameOr(physics.force_method(), v1::FORCE_METHOD_AUTO)},
-      {"--precision", NameOr(physics.precision(), v1::PRECISION_MIXED)},
+      {"--softening-kernel", Name(physics.softening_kernel())},
+      {"--time-steps", Name(physics.time_steps())},
+      {"--step-accuracy", given(physics.has_step_accuracy(), physics.step_accuracy())},
+      {"--accuracy", given(physics.has_accuracy(), physics.accuracy())},
+      {"--G", FormatExact(physics.gravitational_constant())},
+      {"--force", Name(physics.force_method())},
+      {"--precision", Name(physics.precision())},
+      {"--potential", DescribePotentials(physics)},
+      {"--post-newtonian", flag(physics.post_newtonian())},
+      {"--speed-of-light", given(physics.has_speed_of_light(), physics.speed_of_light())},
+      {"--collisions", named(Name(physics.collisions()))},
+      {"--encounter-distance", FormatExact(physics.encounter_distance())},
+      {"--escape-distance", FormatExact(physics.escape_distance())},
+      {"--structure", flag(spec.output().structure())},
+      {"--megno", flag(spec.ensemble().megno())},
+      {"--max-steps", absl::StrCat(spec.ensemble().max_steps())},
       {"--t-end", FormatExact(physics.end_time())},
-      {"--frames", absl::StrCat(std::max<int64_t>(spec.output().frames(), 1))},
+      {"--frames", absl::StrCat(spec.output().frames())},
   };
 }
 
@@ -92,7 +114,11 @@ absl::StatusOr<std::string> SubmissionDifference(const client::Client& client,
   ASSIGN_OR_RETURN(client::Frame first, client.GetFrame(job.id(), 0));
   first.bodies.acceleration.clear();
   first.bodies.potential.clear();
-  return first.bodies == bodies ? "" : "bodies are not those of this file";
+  if (bodies.absorbed.empty()) first.bodies.absorbed.clear();
+  bool same = true;
+  formats::ForEachMember(
+      [&](auto array, int) { same = same && first.bodies.*array == bodies.*array; });
+  return same ? "" : "bodies are not those of this file";
 }
 
 }  // namespace orrery::cli

@@ -1,6 +1,7 @@
 #include "client/cli/job_text.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <vector>
 
@@ -11,7 +12,10 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "client/cli/names.h"
+#include "client/cli/potentials.h"
+#include "client/cli/tables.h"
 #include "client/cpp/client.h"
+#include "proto/defaults.h"
 
 namespace orrery::cli {
 namespace {
@@ -43,8 +47,27 @@ std::string DescribeSolver(const v1::Job& job) {
     text = absl::StrCat("tree, to an accuracy of ", tree.accuracy(), ", at order ", tree.order(),
                         widened ? " in float64" : "");
   }
-  const bool chosen = job.spec().physics().force_method() == v1::FORCE_METHOD_AUTO;
+  const bool chosen = job.spec().physics().force_method() == v1::FORCE_METHOD_AUTO &&
+                      !IsAdaptive(job.spec().physics());
   return absl::StrCat(text, chosen ? " (chosen; --force sets it)" : "");
+}
+
+std::string DescribeExtras(const v1::JobSpec& spec) {
+  const v1::Physics& physics = spec.physics();
+  std::string text;
+  if (physics.units()) text += Fact("Units", UnitsName(physics.units()));
+  if (!physics.external_potentials().empty()) text += Fact("External", DescribePotentials(physics));
+  std::vector<std::string> watched;
+  if (physics.collisions())
+    watched.push_back(absl::StrCat("collisions (", Name(physics.collisions()), ")"));
+  if (physics.encounter_distance() > 0) {
+    watched.push_back(absl::StrCat("encounters within ", physics.encounter_distance()));
+  }
+  if (physics.escape_distance() > 0) {
+    watched.push_back(absl::StrCat("escapes beyond ", physics.escape_distance()));
+  }
+  if (spec.ensemble().megno()) watched.emplace_back("MEGNO");
+  return watched.empty() ? text : text + Fact("Tracks", absl::StrJoin(watched, ", "));
 }
 
 // The facts that are fixed when a job is submitted.
@@ -52,16 +75,23 @@ std::string DescribeRequest(const v1::Job& job) {
   const v1::JobSpec& spec = job.spec();
   std::string bodies = FormatCount(job.body_count());
   if (spec.has_model())
-    absl::StrAppend(&bodies, " (", Name(spec.model().kind()), ", seed ", spec.model().seed(), ")");
+    absl::StrAppend(&bodies, " (", Dashed(Name(spec.model().kind())), ", seed ",
+                    spec.model().seed(), ")");
+  if (spec.has_ensemble()) bodies += " (an ensemble)";
   const v1::Physics& physics = spec.physics();
   return absl::StrCat(
       Fact("Job", spec.name().empty() ? job.id() : absl::StrCat(job.id(), " (", spec.name(), ")")),
       Fact("Bodies", bodies),
-      Fact("Physics", absl::StrCat(IsForces(job) ? "forces"
-                                                 : absl::StrCat(Name(physics.integrator()),
-                                                                " to t = ", physics.end_time()),
-                                   ", ", Name(physics.precision()),
-                                   " precision, G = ", physics.gravitational_constant())));
+      Fact("Physics",
+           absl::StrCat(IsForces(job) ? "forces"
+                                      : absl::StrCat(Name(physics.integrator()),
+                                                     " to t = ", physics.end_time()),
+                        ", ", Name(physics.precision()),
+                        " precision, G = ", physics.gravitational_constant(),
+                        physics.post_newtonian()
+                            ? absl::StrCat(", post-Newtonian with c = ", physics.speed_of_light())
+                            : "")),
+      DescribeExtras(spec));
 }
 
 // The facts that are fixed at its first start.
@@ -81,6 +111,10 @@ std::string DescribeMethod(const v1::Job& job) {
                      "dt = ", absl::StrFormat("%.15g", method.time_step()),
                      method.time_step_chosen() ? " (chosen from the bodies; --dt sets it)" : ""));
   }
+  if (job.spec().physics().integrator() == v1::INTEGRATOR_RADAU && !IsForces(job)) {
+    text += Fact(
+        "Step", absl::StrCat("adaptive, to an accuracy of ", job.spec().physics().step_accuracy()));
+  }
   if (method.has_virial_ratio()) {
     text += Fact("Virial", absl::StrFormat("initial virial ratio 2K/|W| = %.4g (1 in equilibrium)",
                                            method.virial_ratio()));
@@ -96,7 +130,9 @@ std::string DescribeProgress(const v1::Job& job) {
   const v1::Progress& progress = job.progress();
   std::string text =
       IsForces(job) ? "summing forces" : absl::StrFormat("t = %.4g", progress.time());
-  if (progress.total_steps() > 0) {
+  if (job.spec().has_ensemble()) {
+    text = "integrating the systems";
+  } else if (progress.total_steps() > 0) {
     absl::StrAppend(&text, "  step ", FormatCount(progress.steps()), "/",
                     FormatCount(progress.total_steps()));
   }
@@ -116,8 +152,53 @@ std::string DescribeState(const v1::Job& job) {
   return text;
 }
 
+std::string DescribeEnsembleResult(const v1::Job& job) {
+  if (job.frame_count() < 2) return "";
+  const v1::EnsembleSummary& summary = job.latest().ensemble();
+  std::string text = Fact("Ran", absl::StrCat(Counted(summary.systems(), "system", "systems"),
+                                              " in ", FormatSeconds(job.run_seconds())));
+  text += Fact("Outcomes", DescribeOutcomes(summary));
+  if (summary.handovers() > 0) {
+    text += Fact("Handover",
+                 absl::StrCat("wh handed ", Counted(summary.handovers(), "system", "systems"),
+                              " over to radau"));
+  }
+  return text + Fact("Energy", absl::StrFormat("largest relative error %.2e", job.energy_error()));
+}
+
+// What happened on the way, and the shape at the end.
+std::string DescribeHistory(const v1::Job& job) {
+  const v1::Diagnostics& at = job.latest();
+  std::string text;
+  if (at.external_energy() != 0 || at.merger_energy() != 0) {
+    text += Fact("Of which", absl::StrFormat("%.9g in external potentials, %.9g taken by mergers",
+                                             at.external_energy(), at.merger_energy()));
+  }
+  if (at.has_handover_time()) {
+    text += Fact("Handover", absl::StrCat("from wh to radau at t = ", at.handover_time()));
+  }
+  if (LogsEvents(job.spec()) && job.frame_count() > 1) {
+    const int64_t dropped = at.events_dropped();
+    text +=
+        Fact("Events", absl::StrCat(FormatCount(at.event_count()),
+                                    dropped > 0 ? absl::StrCat(", of which ", FormatCount(dropped),
+                                                               " were not kept")
+                                                : ""));
+  }
+  if (job.has_halt()) text += Fact("Halted", DescribeEvent(job.halt()));
+  if (const v1::Structure& shape = at.structure(); at.has_structure()) {
+    text +=
+        Fact("Structure",
+             absl::StrFormat("half-mass radius %.4g -> %.4g, virial ratio %.4g, bound mass %.6g",
+                             HalfMassRadius(job.initial().structure()), HalfMassRadius(shape),
+                             shape.virial_ratio(), shape.bound_mass()));
+  }
+  return text;
+}
+
 std::string DescribeResult(const v1::Job& job) {
   std::string text = Fact("State", DescribeState(job));
+  if (job.spec().has_ensemble()) return text + DescribeEnsembleResult(job);
   if (job.has_start_time()) {
     const v1::Progress& progress = job.progress();
     text += Fact(
@@ -135,6 +216,7 @@ std::string DescribeResult(const v1::Job& job) {
                  absl::StrFormat("%.9g (kinetic %.9g, potential %.9g)", Energy(job.initial()),
                                  job.initial().kinetic_energy(), job.initial().potential_energy()));
   }
+  text += DescribeHistory(job);
   if (const v1::ForceError& error = job.force_error(); job.has_force_error()) {
     text += Fact("Accuracy",
                  absl::StrFormat("measured force error %.1e at the 99th percentile, %.1e at "
@@ -153,7 +235,20 @@ std::string FormatTime(const google::protobuf::Timestamp& time) {
 }  // namespace
 
 double Energy(const v1::Diagnostics& diagnostics) {
-  return diagnostics.kinetic_energy() + diagnostics.potential_energy();
+  return diagnostics.kinetic_energy() + diagnostics.potential_energy() +
+         diagnostics.external_energy() + diagnostics.merger_energy();
+}
+
+double HalfMassRadius(const v1::Structure& structure) {
+  const auto& fractions = structure.mass_fractions();
+  const auto half = static_cast<int>(std::ranges::find(fractions, 0.5) - fractions.begin());
+  return half < structure.lagrangian_radii_size() ? structure.lagrangian_radii(half) : NAN;
+}
+
+bool LogsEvents(const v1::JobSpec& spec) {
+  const v1::Physics& physics = spec.physics();
+  return !spec.has_ensemble() && (physics.collisions() || physics.encounter_distance() > 0 ||
+                                  physics.escape_distance() > 0);
 }
 
 absl::Time ToTime(const google::protobuf::Timestamp& time) {
@@ -188,6 +283,19 @@ std::string DescribeDevices(const v1::Job& job) {
                     ")");
     if (job.placements_size() > 1) absl::StrAppendFormat(text, " %.0f%%", 100 * on.share());
   });
+}
+
+std::string DescribeOutcomes(const v1::EnsembleSummary& summary) {
+  std::string text = FormatCount(summary.survived()) + " survived";
+  const auto add = [&](int64_t count, const char* one, const char* many) {
+    if (count > 0) absl::StrAppend(&text, ", ", Counted(count, one, many));
+  };
+  add(summary.collisions(), "collision", "collisions");
+  add(summary.encounters(), "encounter", "encounters");
+  add(summary.escapes(), "escape", "escapes");
+  add(summary.step_limits(), "at the step limit", "at the step limit");
+  add(summary.stalls(), "stalled", "stalled");
+  return text;
 }
 
 std::string DescribeGroup(const v1::Group& group) {

@@ -16,7 +16,11 @@
 
 namespace orrery::cli {
 
+// The sum that is conserved: kinetic, potential, external, and what mergers took.
 double Energy(const v1::Diagnostics& diagnostics);
+// NaN if it is not among the Lagrangian radii.
+double HalfMassRadius(const v1::Structure& structure);
+bool LogsEvents(const v1::JobSpec& spec);
 absl::Time ToTime(const google::protobuf::Timestamp& time);
 std::array<std::pair<v1::JobState, int64_t>, 6> CountsByState(const v1::Group& group);
 
@@ -28,6 +32,9 @@ std::string DescribeTypeSoftenings(const v1::Physics& physics);
 
 // "NVIDIA H100 (GPU) 90%, ..."; empty before the job's first start.
 std::string DescribeDevices(const v1::Job& job);
+
+// "90 survived, 10 escapes".
+std::string DescribeOutcomes(const v1::EnsembleSummary& summary);
 
 // "3 running, 12 succeeded".
 std::string DescribeGroup(const v1::Group& group);

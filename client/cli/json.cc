@@ -7,6 +7,8 @@
 #include "absl/time/time.h"
 #include "client/cli/job_text.h"
 #include "client/cli/names.h"
+#include "client/cli/potentials.h"
+#include "client/formats/systems.h"
 #include "orrery/v1/orrery.pb.h"
 
 namespace orrery::cli {
@@ -43,6 +45,67 @@ Json ToJson(const v1::TreeMethod& tree) {
   return json;
 }
 
+Json ToJson(const v1::Event& event) {
+  Json json;
+  json["kind"] = Name(event.kind());
+  json["time"] = event.time();
+  json["body"] = event.body();
+  json["other"] = If(event.other() >= 0, event.other());
+  json["distance"] = event.distance();
+  json["speed"] = event.speed();
+  return json;
+}
+
+Json ToJson(const v1::Structure& shape) {
+  Json json;
+  json["centre"] = Vector(shape.centre());
+  json["mass_fractions"] =
+      std::vector(shape.mass_fractions().begin(), shape.mass_fractions().end());
+  json["lagrangian_radii"] =
+      std::vector(shape.lagrangian_radii().begin(), shape.lagrangian_radii().end());
+  json["half_mass_radius"] = HalfMassRadius(shape);
+  json["virial_ratio"] = shape.virial_ratio();
+  json["bound_mass"] = shape.bound_mass();
+  return json;
+}
+
+Json ToJson(const v1::EnsembleSummary& summary) {
+  Json json;
+  json["systems"] = summary.systems();
+  json["survived"] = summary.survived();
+  json["collisions"] = summary.collisions();
+  json["encounters"] = summary.encounters();
+  json["escapes"] = summary.escapes();
+  json["step_limits"] = summary.step_limits();
+  json["stalls"] = summary.stalls();
+  json["handovers"] = summary.handovers();
+  json["largest_energy_error"] = summary.largest_energy_error();
+  return json;
+}
+
+// What a frame and its job both show.
+void AddHistory(bool known, const v1::Diagnostics& at, Json& json) {
+  json["external_energy"] = If(known, at.external_energy());
+  json["merger_energy"] = If(known, at.merger_energy());
+  json["event_count"] = at.event_count();
+  json["events_dropped"] = at.events_dropped();
+  json["handover_time"] = If(at.has_handover_time(), at.handover_time());
+  json["structure"] = If(at.has_structure(), ToJson(at.structure()));
+  json["ensemble"] = If(at.has_ensemble(), ToJson(at.ensemble()));
+}
+
+void AddModelOptions(const v1::Model& model, Json& json) {
+  json["mass_function"] = If(model.mass_function() != 0, Name(model.mass_function()));
+  json["king_w0"] = If(model.has_king_w0(), model.king_w0());
+  json["model_virial_ratio"] = If(model.has_virial_ratio(), model.virial_ratio());
+  json["mass_ratio"] = If(model.has_mass_ratio(), model.mass_ratio());
+  json["pericentre"] = If(model.has_pericentre(), model.pericentre());
+  json["separation"] = If(model.has_separation(), model.separation());
+  json["inclination"] = If(model.has_inclination(), model.inclination());
+  json["model_mass"] = If(model.has_mass(), model.mass());
+  json["model_length"] = If(model.has_length(), model.length());
+}
+
 Json ToJson(const v1::Frame& frame) {
   const v1::Diagnostics& at = frame.diagnostics();
   Json json;
@@ -55,6 +118,7 @@ Json ToJson(const v1::Frame& frame) {
   json["momentum"] = Vector(at.momentum());
   json["angular_momentum"] = Vector(at.angular_momentum());
   AddForceError(at.has_force_error(), at.force_error(), json);
+  AddHistory(true, at, json);
   return json;
 }
 
@@ -68,6 +132,7 @@ void AddSpec(const v1::Job& job, Json& json) {
   json["task"] = Name(spec.task());
   json["model"] = If(spec.has_model(), Name(spec.model().kind()));
   json["seed"] = If(spec.has_model(), spec.model().seed());
+  AddModelOptions(spec.model(), json);
   json["t_end"] = physics.end_time();
   json["dt"] = job.has_method() ? Json(job.method().time_step())
                                 : If(physics.has_time_step(), physics.time_step());
@@ -83,6 +148,18 @@ void AddSpec(const v1::Job& job, Json& json) {
   json["time_steps"] = Name(physics.time_steps());
   json["step_accuracy"] = If(physics.has_step_accuracy(), physics.step_accuracy());
   json["G"] = physics.gravitational_constant();
+  json["units"] = If(physics.units() != 0, UnitsName(physics.units()));
+  json["potentials"] = Json::array();
+  for (const v1::ExternalPotential& potential : physics.external_potentials()) {
+    json["potentials"].push_back(DescribePotential(potential));
+  }
+  json["post_newtonian"] = physics.post_newtonian();
+  json["speed_of_light"] = If(physics.has_speed_of_light(), physics.speed_of_light());
+  json["collisions"] = If(physics.collisions() != 0, Name(physics.collisions()));
+  json["encounter_distance"] = If(physics.encounter_distance() > 0, physics.encounter_distance());
+  json["escape_distance"] = If(physics.escape_distance() > 0, physics.escape_distance());
+  json["megno"] = spec.ensemble().megno();
+  json["max_steps"] = If(spec.has_ensemble(), spec.ensemble().max_steps());
   json["integrator"] = Name(physics.integrator());
   json["force"] = Name(job.has_method() ? job.method().force_method() : physics.force_method());
   json["accuracy"] = job.method().has_tree() ? Json(job.method().tree().accuracy())
@@ -100,13 +177,16 @@ Json ToJson(const v1::Job& job) {
   json["n"] = job.body_count();
   json["steps"] = progress.steps();
   json["time"] = progress.time();
-  json["energy_initial"] = If(job.has_initial(), Energy(job.initial()));
-  json["energy_final"] = If(job.has_latest(), Energy(job.latest()));
+  const bool summed = job.has_latest() && !job.spec().has_ensemble();
+  json["energy_initial"] = If(summed, Energy(job.initial()));
+  json["energy_final"] = If(summed, Energy(job.latest()));
   json["energy_error"] = If(job.has_latest(), job.energy_error());
   json["wall_seconds"] = job.run_seconds();
   AddForceError(job.has_force_error(), job.force_error(), json);
-  json["kinetic_energy"] = If(job.has_latest(), job.latest().kinetic_energy());
-  json["potential_energy"] = If(job.has_latest(), job.latest().potential_energy());
+  json["kinetic_energy"] = If(summed, job.latest().kinetic_energy());
+  json["potential_energy"] = If(summed, job.latest().potential_energy());
+  AddHistory(summed, job.latest(), json);
+  json["halt"] = If(job.has_halt(), ToJson(job.halt()));
   json["virial_ratio"] = If(job.method().has_virial_ratio(), job.method().virial_ratio());
   json["total_steps"] = progress.total_steps();
   json["progress"] = progress.fraction();
@@ -179,9 +259,21 @@ Json CellJson(const std::string& column, const std::string& cell) {
 
 }  // namespace
 
-std::string JobJson(const v1::Job& job, const std::vector<v1::Frame>* frames) {
+std::string JobJson(const v1::Job& job) { return Dump(ToJson(job)); }
+
+std::string WatchJson(const v1::Job& job, const std::vector<v1::Frame>& frames,
+                      const std::vector<v1::Event>& events, std::span<const int64_t> ids) {
   Json json = ToJson(job);
-  if (frames != nullptr) json["frames"] = ToJson(*frames);
+  json["frames"] = ToJson(frames);
+  json["events"] = Json::array();
+  const auto id = [&](int64_t place) {
+    return place >= 0 && place < std::ssize(ids) ? Json(ids[place]) : Json();
+  };
+  for (const v1::Event& event : events) {
+    Json& entry = json["events"].emplace_back(ToJson(event));
+    entry["body_id"] = id(event.body());
+    entry["other_id"] = id(event.other());
+  }
   return Dump(json);
 }
 
@@ -215,6 +307,10 @@ std::string FileJson(const std::string& path, const formats::Reading& reading) {
   json["has_ids"] = !reading.snapshot.id.empty();
   json["has_types"] = !reading.snapshot.type.empty();
   json["has_softenings"] = !reading.snapshot.softening.empty();
+  json["has_radii"] = !reading.snapshot.radius.empty();
+  json["systems"] =
+      If(!reading.snapshot.system.empty(), formats::SystemBounds(reading.snapshot).size() - 1);
+  json["units"] = If(!reading.snapshot.units.empty(), reading.snapshot.units);
   json["skipped_rows"] = reading.skipped_rows;
   return Dump(json);
 }

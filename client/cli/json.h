@@ -2,6 +2,7 @@
 #ifndef ORRERY_CLIENT_CLI_JSON_H_
 #define ORRERY_CLIENT_CLI_JSON_H_
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@
 
 namespace orrery::v1 {
 class Device;
+class Event;
 class Frame;
 class Group;
 class Job;
@@ -18,8 +20,11 @@ class Job;
 
 namespace orrery::cli {
 
-// With `frames`, it also has their diagnostics. What is not known yet is null.
-std::string JobJson(const v1::Job& job, const std::vector<v1::Frame>* frames = nullptr);
+// What is not known yet is null.
+std::string JobJson(const v1::Job& job);
+// The same with the frames' diagnostics and the events. `ids` are the bodies', or empty.
+std::string WatchJson(const v1::Job& job, const std::vector<v1::Frame>& frames,
+                      const std::vector<v1::Event>& events, std::span<const int64_t> ids);
 std::string JobsJson(const std::vector<v1::Job>& jobs);
 std::string DeletedJson(const std::vector<std::string>& ids);
 std::string GroupJson(const v1::Group& group);

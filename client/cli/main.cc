@@ -1,5 +1,6 @@
 // orrery: the command line.
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <new>
@@ -23,10 +24,12 @@ int ExitStatus(const absl::Status& status) {
 }
 
 absl::Status RunCommand(const Arguments& arguments, Console& console) {
-  const int streams = formats::OutputFile::IsStandardOutput(arguments.output) +
-                      formats::OutputFile::IsStandardOutput(arguments.diagnostics);
+  const auto streams = std::ranges::count_if(
+      std::array{arguments.output, arguments.diagnostics, arguments.events, arguments.outcomes},
+      formats::OutputFile::IsStandardOutput);
   if (streams + arguments.json > 1) {
-    return absl::InvalidArgumentError("only one of --json, -o and --diagnostics can have stdout");
+    return absl::InvalidArgumentError(
+        "only one of --json, -o, --diagnostics, --events and --outcomes can have stdout");
   }
   if (streams > 0) console.YieldStdout();
   try {

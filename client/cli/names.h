@@ -8,13 +8,14 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "orrery/v1/physics.pb.h"
 
 namespace orrery::cli {
 
 // Empty for UNSPECIFIED, and the number for a value that is newer than this program.
 std::string NameIn(const google::protobuf::EnumDescriptor& type, int value);
 
-// In any letter case. The error lists the choices.
+// In any letter case, with dashes or underscores. The error lists the choices.
 absl::StatusOr<int> ValueIn(const google::protobuf::EnumDescriptor& type, const std::string& name);
 
 template <typename Enum>
@@ -28,6 +29,13 @@ absl::StatusOr<Enum> ParseName(const std::string& name) {
   if (!value.ok()) return value.status();
   return static_cast<Enum>(*value);
 }
+
+// As options are written: "milky-way".
+std::string Dashed(const std::string& name);
+
+// "au/yr/Msun"; empty for unnamed units.
+std::string UnitsName(v1::Units units);
+absl::StatusOr<v1::Units> ParseUnits(const std::string& name);
 
 }  // namespace orrery::cli
 

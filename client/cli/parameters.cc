@@ -10,6 +10,7 @@
 #include "base/status_macros.h"
 #include "client/cli/display.h"
 #include "client/cli/names.h"
+#include "client/cli/potentials.h"
 #include "client/cli/values.h"
 #include "orrery/v1/job.pb.h"
 
@@ -30,6 +31,15 @@ absl::StatusOr<double> Positive(Text text) {
   if (value <= 0) return absl::InvalidArgumentError("must be positive, but is " + text);
   return value;
 }
+
+absl::StatusOr<double> NotZero(Text text) {
+  ASSIGN_OR_RETURN(const double value, ParseReal(text));
+  if (value == 0) return absl::InvalidArgumentError("must not be 0, where every job starts");
+  return value;
+}
+
+// The value of a flag that takes none.
+absl::StatusOr<bool> On() { return true; }
 
 absl::StatusOr<uint64_t> Seed(Text text) {
   if (uint64_t seed = 0; absl::SimpleAtoi(text, &seed)) return seed;
@@ -76,7 +86,7 @@ absl::Status SetTypeSoftenings(Text text, Spec& spec) {
 }
 
 constexpr Parameter kParameters[] = {
-    {"model", "NAME", "Model", "Make the bodies on the server: plummer",
+    {"model", "NAME", "Model", "plummer, king, hernquist, sphere, cube, galaxy or two-galaxies",
      [](Text t, Spec& s) {
        return Set(s.mutable_model(), &v1::Model::set_kind, ParseName<v1::ModelKind>(t));
      }},
@@ -86,10 +96,40 @@ constexpr Parameter kParameters[] = {
      }},
     {"seed", "S", "Model", "The seed (default 0)",
      [](Text t, Spec& s) { return Set(s.mutable_model(), &v1::Model::set_seed, Seed(t)); }},
-
-    {"t-end", "T", "Physics", "The end time",
+    {"mass-function", "NAME", "Model", "equal (default) or kroupa",
      [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_end_time, Positive(t));
+       return Set(s.mutable_model(), &v1::Model::set_mass_function, ParseName<v1::MassFunction>(t));
+     }},
+    {"king-w0", "W0", "Model", "King: the central potential (default 6)",
+     [](Text t, Spec& s) { return Set(s.mutable_model(), &v1::Model::set_king_w0, Positive(t)); }},
+    {"virial-ratio", "Q", "Model", "Sphere and cube: 2K/|W| (default 1)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_model(), &v1::Model::set_virial_ratio, NotNegative(t));
+     }},
+    {"mass-ratio", "R", "Model", "Two galaxies: the second's mass over the first's (default 1)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_model(), &v1::Model::set_mass_ratio, Positive(t));
+     }},
+    {"pericentre", "L", "Model", "Two galaxies: their closest approach (default 0.5)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_model(), &v1::Model::set_pericentre, NotNegative(t));
+     }},
+    {"separation", "L", "Model", "Two galaxies: their distance at the start (default 8)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_model(), &v1::Model::set_separation, Positive(t));
+     }},
+    {"inclination", "DEG", "Model", "Two galaxies: the second disc's tilt (default 60)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_model(), &v1::Model::set_inclination, ParseReal(t));
+     }},
+    {"model-mass", "M", "Model", "Scale the model to this total mass (default 1)",
+     [](Text t, Spec& s) { return Set(s.mutable_model(), &v1::Model::set_mass, Positive(t)); }},
+    {"model-length", "L", "Model", "Scale the model's unit of length to this (default 1)",
+     [](Text t, Spec& s) { return Set(s.mutable_model(), &v1::Model::set_length, Positive(t)); }},
+
+    {"t-end", "T", "Physics", "The end time; a negative one runs backwards",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_end_time, NotZero(t));
      }},
     {"dt", "DT", "Physics", "The step (default: chosen from the bodies)",
      [](Text t, Spec& s) {
@@ -99,8 +139,7 @@ constexpr Parameter kParameters[] = {
      [](Text t, Spec& s) {
        return Set(s.mutable_physics(), &v1::Physics::set_time_steps, ParseName<v1::TimeSteps>(t));
      }},
-    {"step-accuracy", "ETA", "Physics",
-     "Individual steps are within sqrt(2 ETA EPS / |a|) (default 0.01)",
+    {"step-accuracy", "ETA", "Physics", "Of adaptive steps (default 0.01; with radau and wh, 1e-9)",
      [](Text t, Spec& s) {
        return Set(s.mutable_physics(), &v1::Physics::set_step_accuracy, Positive(t));
      }},
@@ -116,11 +155,11 @@ constexpr Parameter kParameters[] = {
        return Set(s.mutable_physics(), &v1::Physics::set_softening_kernel,
                   ParseName<v1::SofteningKernel>(t));
      }},
-    {"G", "G", "Physics", "The gravitational constant in the bodies' units (default 1)",
+    {"G", "G", "Physics", "The gravitational constant (default: that of the units, or 1)",
      [](Text t, Spec& s) {
        return Set(s.mutable_physics(), &v1::Physics::set_gravitational_constant, Positive(t));
      }},
-    {"integrator", "NAME", "Physics", "leapfrog (default) or yoshida4",
+    {"integrator", "NAME", "Physics", "leapfrog (default), yoshida4, hermite, radau or wh",
      [](Text t, Spec& s) {
        return Set(s.mutable_physics(), &v1::Physics::set_integrator, ParseName<v1::Integrator>(t));
      }},
@@ -134,7 +173,7 @@ constexpr Parameter kParameters[] = {
      [](Text t, Spec& s) {
        return Set(s.mutable_physics(), &v1::Physics::set_accuracy, Positive(t));
      }},
-    {"precision", "NAME", "Physics", "mixed (default) or double",
+    {"precision", "NAME", "Physics", "mixed or double (default: double with radau and wh)",
      [](Text t, Spec& s) {
        return Set(s.mutable_physics(), &v1::Physics::set_precision, ParseName<v1::Precision>(t));
      }},
@@ -142,10 +181,50 @@ constexpr Parameter kParameters[] = {
      [](Text t, Spec& s) {
        return Set(s.mutable_output(), &v1::Output::set_frames, ParseWhole(t, 1, INT64_MAX));
      }},
-    {"units", "NAME", "", "",
-     [](Text, Spec&) {
-       return absl::InvalidArgumentError(
-           "named units are not offered; use any consistent units, and give G in them with --G");
+    {"units", "NAME", "Physics",
+     "nbody, si, au/yr/Msun, au/day/Msun, pc/Myr/Msun, pc/km/s/Msun or gadget",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_units, ParseUnits(t));
+     },
+     Parameter::kList},
+    {"potential", "KIND[:K=V,..]", "Physics",
+     "Add point-mass, plummer, hernquist, nfw or miyamoto-nagai, as nfw:mass=5,a=2; or milky-way. "
+     "May be repeated",
+     [](Text t, Spec& s) { return AddPotentials(t, *s.mutable_physics()); }, Parameter::kRepeated},
+    {"structure", "", "Physics",
+     "Measure Lagrangian radii, virial ratio and bound mass in each frame",
+     [](Text, Spec& s) { return Set(s.mutable_output(), &v1::Output::set_structure, On()); }},
+
+    {"post-newtonian", "", "With radau or wh",
+     "Add the first relativistic term of the heaviest body",
+     [](Text, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_post_newtonian, On());
+     }},
+    {"speed-of-light", "C", "With radau or wh", "For that term (default: that of the units)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_speed_of_light, Positive(t));
+     }},
+    {"collisions", "NAME", "With radau or wh",
+     "merge or halt, when bodies touch; needs a radius column",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_collisions, ParseName<v1::Collisions>(t));
+     }},
+    {"encounter-distance", "D", "With radau or wh",
+     "Log approaches within D; in an ensemble, stop there",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_encounter_distance, NotNegative(t));
+     }},
+    {"escape-distance", "D", "With radau or wh",
+     "Log bodies that get this far; in an ensemble, stop there",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_physics(), &v1::Physics::set_escape_distance, NotNegative(t));
+     }},
+
+    {"megno", "", "Ensemble", "Measure the chaos indicator MEGNO of each system",
+     [](Text, Spec& s) { return Set(s.mutable_ensemble(), &v1::Ensemble::set_megno, On()); }},
+    {"max-steps", "K", "Ensemble", "Give up a system after K steps (default 1e8)",
+     [](Text t, Spec& s) {
+       return Set(s.mutable_ensemble(), &v1::Ensemble::set_max_steps, ParseWhole(t, 1, INT64_MAX));
      }},
 
     {"devices", "K", "Scheduling", "Split the job over K devices (default 1)",
@@ -185,11 +264,22 @@ absl::Status CheckSource(const Arguments& arguments, const Settings& settings) {
     return absl::InvalidArgumentError(model ? "give a file or --model, not both"
                                             : "no bodies: give a file, or --model plummer --n N");
   }
+  if (model && arguments.system) {
+    return absl::InvalidArgumentError("--system goes with a file, not with --model");
+  }
   if (model && !settings.contains("n")) {
     return absl::InvalidArgumentError("--model needs --n, the number of bodies");
   }
   if (!model && (settings.contains("n") || settings.contains("seed"))) {
     return absl::InvalidArgumentError("--n and --seed go with --model, not with a file");
+  }
+  for (const auto& [name, text] : settings) {
+    const std::string section = FindParameter(name).section;
+    if (section == (model ? "Ensemble" : "Model")) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("--", name, " goes with ",
+                       model ? "a file, not with --model" : "--model, not with a file"));
+    }
   }
   return absl::OkStatus();
 }
@@ -239,7 +329,11 @@ absl::StatusOr<v1::JobSpec> MakeSpec(const Arguments& arguments, const Settings&
     spec.mutable_physics()->clear_time_step();
     spec.mutable_physics()->clear_time_steps();
     spec.mutable_physics()->clear_step_accuracy();
+    spec.mutable_physics()->clear_collisions();
+    spec.mutable_physics()->clear_encounter_distance();
+    spec.mutable_physics()->clear_escape_distance();
     spec.mutable_output()->clear_frames();
+    spec.clear_ensemble();
   } else if (!settings.contains("t-end")) {
     return absl::InvalidArgumentError("--t-end is required: the time to integrate to");
   }

@@ -19,11 +19,12 @@ struct Parameter {
     kShapesResult,  // A sweep's run with another value is another run.
     kScheduling,    // It changes only when the job runs.
     kList,          // It shapes the result, and its value has commas, so it cannot be swept.
+    kRepeated,      // Like kList, and the flag may come again: its values are joined by semicolons.
   };
 
   const char* name;
-  const char* value_name;
-  const char* section;  // Of the help; empty to hide it.
+  const char* value_name;  // Empty for a flag that takes no value.
+  const char* section;     // Of the help.
   const char* help;
   absl::Status (*set)(const std::string& text, v1::JobSpec& spec);
   Kind kind = kShapesResult;

@@ -13,20 +13,57 @@
 #include "client/cli/json.h"
 #include "client/cli/parameters.h"
 #include "client/cli/session.h"
+#include "client/formats/systems.h"
 
 namespace orrery::cli {
 namespace {
 
-// Empty for a model.
-absl::StatusOr<formats::Snapshot> ReadSource(const Arguments& arguments, Console& console) {
-  if (arguments.files.empty()) return formats::Snapshot();
+struct NewJob {
+  v1::JobSpec spec;
+  formats::Snapshot bodies;  // Empty for a model.
+};
+
+// A system column makes an ensemble, and an ensemble's options make other bodies an ensemble of
+// one.
+absl::Status SettleEnsemble(const Arguments& arguments, NewJob& job) {
+  formats::Snapshot& bodies = job.bodies;
+  if (job.spec.task() == v1::TASK_FORCES) {
+    if (formats::SystemBounds(bodies).size() > 2) {
+      return absl::InvalidArgumentError("forces takes one system; choose it with --system LABEL");
+    }
+    bodies.system = {};
+  } else if (!bodies.system.empty()) {
+    job.spec.mutable_ensemble();
+  } else if (job.spec.has_ensemble()) {
+    if (bodies.size() < 2 || bodies.size() > formats::kMostSystemBodies) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "--megno and --max-steps are for systems of 2 to ", formats::kMostSystemBodies,
+          " bodies, and ", arguments.files[0], " has ", FormatCount(bodies.size())));
+    }
+    bodies.system.assign(bodies.size(), 0);
+  }
+  return formats::CheckSystemSizes(bodies);
+}
+
+absl::StatusOr<NewJob> PrepareJob(const Arguments& arguments, Console& console, bool forces_only) {
+  NewJob job;
+  // Before the file, which may take long to read.
+  ASSIGN_OR_RETURN(job.spec, MakeSpec(arguments, arguments.settings, forces_only));
+  if (arguments.files.empty()) return job;
   if (arguments.files.size() > 1) {
     return absl::InvalidArgumentError(
         absl::StrCat("give one file, not ", arguments.files[0], " and ", arguments.files[1],
                      "; -o names the output, and `orrery sweep` takes several inputs"));
   }
-  ASSIGN_OR_RETURN(formats::Reading reading, ReadInput(arguments.files[0], arguments, console));
-  return std::move(reading.snapshot);
+  ASSIGN_OR_RETURN(job.bodies, ReadJobBodies(arguments.files[0], arguments, console));
+  ASSIGN_OR_RETURN(job.spec,
+                   MakeSpec(arguments, WithUnitsOf(job.bodies, arguments.settings), forces_only));
+  if (forces_only) {
+    job.bodies.radius = {};
+    job.bodies.absorbed = {};
+  }
+  RETURN_IF_ERROR(SettleEnsemble(arguments, job));
+  return job;
 }
 
 // One body with the optional arrays that the job's frames will have.
@@ -35,6 +72,11 @@ formats::Snapshot SampleOfFrames(const formats::Snapshot& input, bool forces_onl
   if (!input.id.empty()) sample.id = {0};
   if (!input.type.empty()) sample.type = {0};
   if (!input.softening.empty()) sample.softening = {0};
+  if (!input.system.empty()) sample.system = {0};
+  if (!input.radius.empty()) {
+    sample.radius = {0};
+    sample.absorbed = {0};
+  }
   if (forces_only) {
     sample.acceleration = {0, 0, 0};
     sample.potential = {0};
@@ -102,9 +144,10 @@ std::string Rescue(const Session& session, const v1::Job& job) {
     return absl::StrCat("The frames are kept: `orrery fetch ", job.id(),
                         " -o FILE` saves the latest");
   }
-  const absl::StatusOr<client::Frame> frame = session.client.GetFrame(job.id());
+  absl::StatusOr<client::Frame> frame = session.client.GetFrame(job.id());
   if (!frame.ok())
     return absl::StrCat("The latest frame could not be read: ", frame.status().message());
+  SetUnits(job, frame->bodies);
   for (const char* folder : std::initializer_list<const char*>{".", std::getenv("TMPDIR"), "/tmp",
                                                                std::getenv("HOME")}) {
     if (folder == nullptr || *folder == '\0') continue;
@@ -119,9 +162,11 @@ std::string Rescue(const Session& session, const v1::Job& job) {
 }
 
 // Saves all that was asked for as float64, since the frames die with a private server.
-absl::Status SaveWide(const Session& session, Arguments arguments, const v1::Job& job) {
+absl::Status SaveWide(const Session& session, Arguments arguments, const v1::Job& job,
+                      const FrameSaver& narrow) {
   arguments.float32 = false;
   ASSIGN_OR_RETURN(FrameSaver saver, FrameSaver::Create(arguments));
+  saver.NameSystems(narrow.system_names());
   return saver.SaveStored(session.client, job);
 }
 
@@ -134,7 +179,7 @@ absl::Status Conclude(const Session& session, const Arguments& arguments, const 
     if (saved.ok()) return absl::OkStatus();
     const bool widened = arguments.float32 && absl::IsOutOfRange(saved) &&
                          session.private_server != nullptr &&
-                         SaveWide(session, arguments, job).ok();
+                         SaveWide(session, arguments, job, saver).ok();
     return absl::AbortedError(absl::StrCat(
         saved.message(), "\n",
         widened ? "The result is saved as float64 in " + arguments.output : Rescue(session, job)));
@@ -157,12 +202,14 @@ absl::Status Conclude(const Session& session, const Arguments& arguments, const 
 }
 
 absl::Status RunJob(const Arguments& arguments, Console& console, bool forces_only) {
-  ASSIGN_OR_RETURN(const v1::JobSpec spec, MakeSpec(arguments, arguments.settings, forces_only));
   ASSIGN_OR_RETURN(FrameSaver saver, FrameSaver::Create(arguments));
-  ASSIGN_OR_RETURN(formats::Snapshot bodies, ReadSource(arguments, console));
+  ASSIGN_OR_RETURN(NewJob prepared, PrepareJob(arguments, console, forces_only));
+  auto& [spec, bodies] = prepared;
+  RETURN_IF_ERROR(saver.CheckTables(spec));
   RETURN_IF_ERROR(saver.CheckFields(SampleOfFrames(bodies, forces_only)));
   ASSIGN_OR_RETURN(const Session session, Session::Open(arguments, console, FallbackFor(spec)));
   ASSIGN_OR_RETURN(const v1::Job submitted, SubmitJob(session, arguments, spec, bodies, console));
+  saver.NameSystems(std::move(bodies.system_names));
   bodies = {};
 
   JobReporter reporter(console);
@@ -184,8 +231,13 @@ absl::Status Forces(const Arguments& arguments, Console& console) {
 }
 
 absl::Status Submit(const Arguments& arguments, Console& console) {
-  ASSIGN_OR_RETURN(const v1::JobSpec spec, MakeSpec(arguments, arguments.settings));
-  ASSIGN_OR_RETURN(const formats::Snapshot bodies, ReadSource(arguments, console));
+  ASSIGN_OR_RETURN(const NewJob prepared, PrepareJob(arguments, console, /*forces_only=*/false));
+  const auto& [spec, bodies] = prepared;
+  if (!bodies.system_names.empty()) {
+    console.Warn(
+        "the server knows the systems by number, from 0 in the order in which they first appear; "
+        "`orrery run` with the same --request-id saves them by name");
+  }
   ASSIGN_OR_RETURN(const Session session, Session::Open(arguments, console));
   ASSIGN_OR_RETURN(const v1::Job job, SubmitJob(session, arguments, spec, bodies, console));
   console.Result(arguments.json ? JobJson(job) : Printable(job.id()) + "\n");

@@ -9,6 +9,7 @@
 #include "client/cli/interrupt.h"
 #include "client/cli/values.h"
 #include "client/cpp/sleep.h"
+#include "proto/defaults.h"
 
 namespace orrery::cli {
 namespace {
@@ -30,7 +31,9 @@ absl::StatusOr<client::ConnectOptions> SharedServerOptions(const Arguments& argu
 
 Fallback FallbackFor(const v1::JobSpec& spec) {
   const v1::Scheduling& wish = spec.scheduling();
-  return wish.device_count() > 1 || wish.device_kind() == v1::DEVICE_KIND_CPU
+  // The scheduler puts one small planetary system on the CPU.
+  const bool planets = IsPlanetary(spec.physics()) && !spec.has_ensemble() && !wish.device_kind();
+  return planets || wish.device_count() > 1 || wish.device_kind() == v1::DEVICE_KIND_CPU
              ? Fallback::kPrivateWithAllDevices
              : Fallback::kPrivate;
 }

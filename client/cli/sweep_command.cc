@@ -117,8 +117,7 @@ void PrintResult(const Arguments& arguments, const SweepPlan& plan, const SweepR
 absl::Status Sweep(const Arguments& arguments, Console& console) {
   std::vector<formats::Snapshot> inputs;
   for (const std::string& path : arguments.files) {
-    ASSIGN_OR_RETURN(formats::Reading reading, ReadInput(path, arguments, console));
-    inputs.push_back(std::move(reading.snapshot));
+    ASSIGN_OR_RETURN(inputs.emplace_back(), ReadJobBodies(path, arguments, console));
   }
   ASSIGN_OR_RETURN(const SweepPlan plan, PlanSweep(arguments, inputs));
   RETURN_IF_ERROR(CheckOutputs(arguments));

@@ -9,6 +9,7 @@
 #include "absl/strings/str_replace.h"
 #include "base/status_macros.h"
 #include "client/cli/display.h"
+#include "client/cli/input.h"
 #include "client/cli/parameters.h"
 #include "client/cli/values.h"
 
@@ -32,7 +33,8 @@ uint64_t Hash(const Array& values, uint64_t seed) {
 }
 
 uint64_t HashBodies(const formats::Snapshot& bodies) {
-  const uint64_t seed = bodies.softening.empty() ? 0 : Hash(bodies.softening, 0);
+  uint64_t seed = bodies.softening.empty() ? 0 : Hash(bodies.softening, 0);
+  if (!bodies.radius.empty()) seed = Hash(bodies.radius, Hash(bodies.absorbed, seed));
   return Hash(bodies.mass, Hash(bodies.position,
                                 Hash(bodies.velocity, Hash(bodies.id, Hash(bodies.type, seed)))));
 }
@@ -54,7 +56,9 @@ absl::StatusOr<std::vector<Axis>> TakeAxes(Settings& fixed) {
   std::vector<Axis> axes;
   for (const Parameter& parameter : Parameters()) {
     const auto setting = fixed.find(parameter.name);
-    if (setting == fixed.end() || parameter.kind == Parameter::kList) continue;
+    if (setting == fixed.end() || parameter.kind == Parameter::kList ||
+        parameter.kind == Parameter::kRepeated)
+      continue;
     absl::StatusOr<std::vector<std::string>> values = ExpandValues(setting->second, kMostRuns);
     RETURN_IF_ERROR(ForFlag(parameter.name, values.status()));
     if (*values == std::vector{setting->second}) continue;
@@ -109,13 +113,14 @@ absl::StatusOr<SweepPlan> PlanSweep(const Arguments& arguments,
       run.cells[ColumnName(axis)] = settings[axis.name] = value;
       absl::StrAppend(&name, name.empty() ? "" : " ", axis.name, "=", value);
     }
-    ASSIGN_OR_RETURN(run.spec, MakeSpec(arguments, settings));
+    const Settings own = inputs.empty() ? settings : WithUnitsOf(inputs[source], settings);
+    ASSIGN_OR_RETURN(run.spec, MakeSpec(arguments, own));
     constexpr size_t kLongestName = 256;
     for (size_t width = kLongestName; name.size() > kLongestName; --width)
       name = Shorten(name, width);
     run.spec.set_name(name);
     run.spec.set_group(plan.group);
-    ASSIGN_OR_RETURN(const uint64_t hash, HashSettings(settings, axes, input_hashes[source]));
+    ASSIGN_OR_RETURN(const uint64_t hash, HashSettings(own, axes, input_hashes[source]));
     run.key = absl::StrCat(kKeyVersion, absl::Hex(hash, absl::kZeroPad16));
     if (keys.insert(run.key).second) plan.runs.push_back(std::move(run));
   }

@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
+#include "client/cli/frame_saver.h"
 #include "client/cli/job_match.h"
 #include "client/cli/job_text.h"
 #include "client/cpp/sleep.h"
@@ -171,7 +172,8 @@ absl::StatusOr<bool> SweepRunner::Record(const client::Client& client, size_t ru
                                          const v1::Job& job) {
   SweepRow& row = table_.rows[run];
   if (job.state() == v1::JOB_STATE_SUCCEEDED && !arguments_.save_dir.empty()) {
-    ASSIGN_OR_RETURN(const client::Frame frame, client.GetFrame(job.id()));
+    ASSIGN_OR_RETURN(client::Frame frame, client.GetFrame(job.id()));
+    SetUnits(job, frame.bodies);
     RETURN_IF_ERROR(formats::WriteBodies(ResultPath(run), frame.bodies));
     row["result"] = ResultPath(run);
   }

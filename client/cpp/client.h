@@ -60,7 +60,8 @@ class Client {
   // Returns the job once it is finished or at a limit. `on_change` sees every state up to that.
   absl::StatusOr<v1::Job> Wait(const std::string& id, const JobCallback& on_change = {}) const;
 
-  // Passes on whole frames in order, each once.
+  // Passes on whole frames in order, each once, with the events and outcomes that `request` asks
+  // for.
   absl::Status StreamFrames(const v1::StreamFramesRequest& request,
                             const FrameCallback& on_frame) const;
 
@@ -68,7 +69,7 @@ class Client {
   absl::StatusOr<v1::Job> Watch(v1::StreamFramesRequest request, const JobCallback& on_change,
                                 const FrameCallback& on_frame) const;
 
-  // One stored frame; -1 is the latest.
+  // One stored frame, with its events or outcomes; -1 is the latest.
   absl::StatusOr<Frame> GetFrame(const std::string& id, int64_t index = -1) const;
 
   // An empty `user` is the caller.

@@ -21,12 +21,51 @@ v1::Bodies MakeChunk(const formats::Snapshot& snapshot, int64_t first) {
   if (!snapshot.id.empty()) set(snapshot.id, 1, bodies.mutable_id());
   if (!snapshot.type.empty()) set(snapshot.type, 1, bodies.mutable_type());
   if (!snapshot.softening.empty()) set(snapshot.softening, 1, bodies.mutable_softening());
+  if (!snapshot.radius.empty()) set(snapshot.radius, 1, bodies.mutable_radius());
+  if (!snapshot.system.empty()) set(snapshot.system, 1, bodies.mutable_system());
+  if (!snapshot.absorbed.empty()) set(snapshot.absorbed, 1, bodies.mutable_absorbed());
   return bodies;
 }
 
 const v1::StreamFramesRequest& FrameAssembler::Restart() {
   partial_ = {};
+  events_.clear();
+  outcomes_ = {};
   return request_;
+}
+
+absl::Status FrameAssembler::Add(const v1::Events& events) {
+  if (request_.first_frame() < 0) request_.set_first_frame(events.frame());
+  if (events.frame() != next_frame()) {
+    return absl::DataLossError(absl::StrCat("the server sent the events of frame ", events.frame(),
+                                            " in place of frame ", next_frame()));
+  }
+  events_.insert(events_.end(), events.events().begin(), events.events().end());
+  return absl::OkStatus();
+}
+
+absl::Status FrameAssembler::Add(const v1::Outcomes& rows) {
+  if (rows.offset() != outcomes_.size()) {
+    return absl::DataLossError(absl::StrCat("the server sent outcomes from row ", rows.offset(),
+                                            " in place of row ", outcomes_.size()));
+  }
+  AppendArray(rows.system(), outcomes_.system);
+  bool whole = true;
+  const auto append = [&](const v1::Array& array, auto& column, bool required = true) {
+    AppendArray(array, column);
+    whole = whole && (std::ssize(column) == outcomes_.size() || (column.empty() && !required));
+  };
+  append(rows.outcome(), outcomes_.outcome);
+  append(rows.time(), outcomes_.time);
+  append(rows.steps(), outcomes_.steps);
+  append(rows.body(), outcomes_.body);
+  append(rows.other(), outcomes_.other);
+  append(rows.energy_error(), outcomes_.energy_error);
+  append(rows.megno(), outcomes_.megno, false);
+  append(rows.handover_time(), outcomes_.handover_time, false);
+  append(rows.mergers(), outcomes_.mergers, false);
+  return whole ? absl::OkStatus()
+               : absl::DataLossError("the arrays of the outcomes differ in length");
 }
 
 absl::StatusOr<std::optional<Frame>> FrameAssembler::Add(const v1::FrameChunk& chunk) {
@@ -47,6 +86,9 @@ absl::StatusOr<std::optional<Frame>> FrameAssembler::Add(const v1::FrameChunk& c
   AppendArray(bodies.id(), partial_.id);
   AppendArray(bodies.type(), partial_.type);
   AppendArray(bodies.softening(), partial_.softening);
+  AppendArray(bodies.radius(), partial_.radius);
+  AppendArray(bodies.system(), partial_.system);
+  AppendArray(bodies.absorbed(), partial_.absorbed);
   AppendArray(bodies.acceleration(), partial_.acceleration);
   AppendArray(bodies.potential(), partial_.potential);
   if (!chunk.last()) return std::nullopt;
@@ -60,7 +102,8 @@ absl::StatusOr<std::optional<Frame>> FrameAssembler::Add(const v1::FrameChunk& c
     request_.set_max_frames(request_.max_frames() - 1);
     done_ = request_.max_frames() == 0;
   }
-  return Frame{index, chunk.frame().diagnostics(), std::exchange(partial_, {})};
+  return Frame{index, chunk.frame().diagnostics(), std::exchange(partial_, {}),
+               std::exchange(events_, {}), std::exchange(outcomes_, {})};
 }
 
 }  // namespace orrery::client

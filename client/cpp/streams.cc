@@ -57,6 +57,8 @@ absl::StatusOr<v1::Job> Client::Wait(const std::string& id, const JobCallback& o
 absl::Status Client::Stream(FrameAssembler& assembler, const FrameCallback& on_frame) const {
   absl::Status outcome;
   const auto take = [&](const v1::StreamFramesResponse& response) -> absl::Status {
+    if (response.has_events()) return assembler.Add(response.events());
+    if (response.has_outcomes()) return assembler.Add(response.outcomes());
     if (!response.has_chunk()) return absl::OkStatus();
     ASSIGN_OR_RETURN(std::optional<Frame> frame, assembler.Add(response.chunk()));
     return frame ? on_frame(*std::move(frame)) : absl::OkStatus();
@@ -106,6 +108,8 @@ absl::StatusOr<Frame> Client::GetFrame(const std::string& id, int64_t index) con
   request.set_first_frame(index);
   request.set_max_frames(1);
   request.set_no_follow(true);
+  request.set_events(true);
+  request.set_outcomes(true);
   absl::StatusOr<Frame> result =
       absl::OutOfRangeError(absl::StrCat("job ", id, " has no frame ", index));
   RETURN_IF_ERROR(StreamFrames(request, [&](Frame frame) {

@@ -19,10 +19,16 @@ struct ReadOptions {
   std::string columns;
   // Text: settles whether 1,234 and 1.234 are fractions or thousands.
   DecimalMark decimal_mark = DecimalMark::kDetect;
+  // The name of the bodies' units. A file that says otherwise is refused.
+  std::string units;
+  // G, in place of the file's or that of the units; 0 for those.
+  double gravitational_constant = 0;
 };
 
 struct Reading {
-  Snapshot snapshot;  // At least one body, with finite masses, positions and velocities.
+  // At least one body, with finite masses, positions and velocities. A system's bodies are
+  // adjacent.
+  Snapshot snapshot;
   std::string format;
   int64_t skipped_rows = 0;
   std::vector<std::string> notes;  // What was left out or reinterpreted, for the user to see.

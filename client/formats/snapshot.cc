@@ -5,16 +5,40 @@
 namespace orrery::formats {
 
 int64_t Snapshot::size() const {
-  return std::max({mass.size(), position.size() / 3, velocity.size() / 3, id.size(), type.size(),
-                   acceleration.size() / 3, potential.size(), softening.size()});
+  size_t count = 0;
+  ForEachMember(
+      [&](auto array, size_t width) { count = std::max(count, (this->*array).size() / width); });
+  return static_cast<int64_t>(count);
 }
 
 bool Snapshot::consistent() const {
-  const auto fits = [count = static_cast<size_t>(size())](const auto& array, size_t columns) {
-    return array.empty() || array.size() == count * columns;
-  };
-  return fits(mass, 1) && fits(position, 3) && fits(velocity, 3) && fits(id, 1) && fits(type, 1) &&
-         fits(acceleration, 3) && fits(potential, 1) && fits(softening, 1);
+  const auto count = static_cast<size_t>(size());
+  bool fits = true;
+  ForEachMember([&](auto array, size_t width) {
+    fits = fits && ((this->*array).empty() || (this->*array).size() == count * width);
+  });
+  return fits;
+}
+
+Snapshot Select(const Snapshot& snapshot, std::span<const int64_t> places) {
+  Snapshot chosen{.system_names = snapshot.system_names,
+                  .units = snapshot.units,
+                  .gravitational_constant = snapshot.gravitational_constant};
+  ForEachMember([&](auto array, int64_t width) {
+    if ((snapshot.*array).empty()) return;
+    (chosen.*array).reserve(places.size() * width);
+    for (const int64_t place : places) {
+      std::copy_n((snapshot.*array).begin() + place * width, width,
+                  std::back_inserter(chosen.*array));
+    }
+  });
+  return chosen;
+}
+
+void Append(const Snapshot& more, Snapshot& snapshot) {
+  ForEachMember([&](auto array, int) {
+    (snapshot.*array).insert((snapshot.*array).end(), (more.*array).begin(), (more.*array).end());
+  });
 }
 
 Totals SumUp(const Snapshot& snapshot) {

@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
+#include <string>
 #include <vector>
 
 namespace orrery::formats {
@@ -18,6 +20,16 @@ struct Snapshot {
   std::vector<double> acceleration;
   std::vector<double> potential;
   std::vector<double> softening;
+  std::vector<double> radius;
+  std::vector<int64_t> system;  // In an ensemble, the label of each body's system.
+  std::vector<int32_t> absorbed;
+
+  // By label, if the systems have names and not numbers.
+  std::vector<std::string> system_names;
+  // As in unit_names.h; empty if they have no name.
+  std::string units;
+  // 0 if it is not known.
+  double gravitational_constant = 0;
 
   // The number of bodies.
   int64_t size() const;
@@ -26,6 +38,28 @@ struct Snapshot {
 
   bool operator==(const Snapshot&) const = default;
 };
+
+// Calls visit(pointer to member, values a body) for each array.
+template <typename Visit>
+void ForEachMember(const Visit& visit) {
+  visit(&Snapshot::mass, 1);
+  visit(&Snapshot::position, 3);
+  visit(&Snapshot::velocity, 3);
+  visit(&Snapshot::id, 1);
+  visit(&Snapshot::type, 1);
+  visit(&Snapshot::acceleration, 3);
+  visit(&Snapshot::potential, 1);
+  visit(&Snapshot::softening, 1);
+  visit(&Snapshot::radius, 1);
+  visit(&Snapshot::system, 1);
+  visit(&Snapshot::absorbed, 1);
+}
+
+// The bodies at `places`, in that order.
+Snapshot Select(const Snapshot& snapshot, std::span<const int64_t> places);
+
+// Adds the bodies of `more`, which must have the same arrays.
+void Append(const Snapshot& more, Snapshot& snapshot);
 
 struct Totals {
   double mass = 0;

@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
 #include "client/formats/text_fields.h"
+#include "client/formats/unit_names.h"
 
 namespace orrery::formats {
 namespace {
@@ -29,6 +30,10 @@ constexpr const char* kAliases[] = {
     "id ids pid iord bodyid particleid particleids starid spiceid naifid",
     "type ptype parttype bodytype particletype",
     "softening softenings softeninglength softeninglengths soft eps",
+    "radius radii bodyradius particleradius",
+    "system systems sys systemid sysid systemname",
+    "absorbed",
+    "G",  // Only with the name of its units, so no key is this.
 };
 
 constexpr const char* kPositionNames = "position positions pos coordinates coords xyz r x q";
@@ -76,6 +81,10 @@ Column ParseColumn(std::string_view text) {
   const size_t colon = text.find_first_not_of("0123456789");
   if (colon != std::string_view::npos && colon > 0 && text[colon] == ':')
     text.remove_prefix(colon + 1);
+  if (const std::string key = Key(text); key.starts_with('g')) {
+    const absl::StatusOr<const UnitSystem*> units = FindUnits(key.substr(1));
+    if (units.ok()) return {Role::kGravity, "G", (*units)->name};
+  }
   const auto split = [&](size_t at) {
     std::string_view name = Trim(text.substr(0, at));
     if (name.ends_with('_')) name.remove_suffix(1);

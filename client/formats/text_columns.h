@@ -11,7 +11,23 @@
 namespace orrery::formats {
 
 // The first kRequiredRoles must all be present.
-enum class Role { kMass, kX, kY, kZ, kVx, kVy, kVz, kId, kType, kSoftening, kIgnored };
+enum class Role {
+  kMass,
+  kX,
+  kY,
+  kZ,
+  kVx,
+  kVy,
+  kVz,
+  kId,
+  kType,
+  kSoftening,
+  kRadius,
+  kSystem,
+  kAbsorbed,
+  kGravity,
+  kIgnored
+};
 inline constexpr int kRequiredRoles = 7;
 
 struct Column {

@@ -237,6 +237,12 @@ absl::StatusOr<Layout> FindLayout(LineReader& lines, const std::string& name,
   const int64_t header_line = header && !header->comment ? header->line : 0;
 
   for (Line& line : top.preamble) {
+    if (const size_t mark = line.text.find_first_of(":=");
+        line.comment && mark != std::string::npos &&
+        absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(line.text.substr(0, mark)), "units")) {
+      const size_t end = line.text.find_last_not_of(",; \t");
+      layout.units = Line{line.number, line.text.substr(mark + 1, end - mark)};
+    }
     if (!header && options.columns.empty() && MentionsAnotherOrder(line.text)) {
       layout.notes.push_back(absl::StrCat(
           name, " line ", line.number, ": ", Quote(line.text),

@@ -32,6 +32,8 @@ struct Layout {
   bool normalised = false;
   // The comments among and above them that are full of numbers.
   std::vector<Line> numeric_comments;
+  // What a comment such as "# units: si" above the rows says.
+  std::optional<Line> units;
   // For Reading::notes.
   std::vector<std::string> notes;
   // A lone whole number above the rows, which must turn out to be their count.

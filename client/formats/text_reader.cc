@@ -10,10 +10,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
+#include "client/formats/systems.h"
 #include "client/formats/text_dialects.h"
 #include "client/formats/text_fields.h"
 #include "client/formats/text_layout.h"
 #include "client/formats/text_numbers.h"
+#include "client/formats/text_units.h"
 
 namespace orrery::formats {
 namespace {
@@ -32,6 +34,7 @@ class RowReader {
   RowReader(const std::string& name, Layout layout, const ReadOptions& options)
       : name_(name), layout_(std::move(layout)), options_(options), numbers_(options.decimal_mark) {
     DropNameColumns();
+    DropForeignRadii();
   }
 
   absl::StatusOr<Reading> ReadAll(LineReader& lines, int64_t file_bytes) && {
@@ -50,6 +53,8 @@ class RowReader {
     RETURN_IF_ERROR(lines.status());
     RETURN_IF_ERROR(CheckWhole());
     AddNotes();
+    RETURN_IF_ERROR(SettleUnits(name_, layout_, options_, reading_));
+    GroupSystems();
     return std::move(reading_);
   }
 
@@ -63,11 +68,23 @@ class RowReader {
         if (index >= fields_.size() || fields_[index].empty()) return layout_.named;
         return !IsNumber(fields_[index]);
       };
-      if ((role == Role::kId || role == Role::kType) &&
+      if ((role == Role::kId || role == Role::kType || role == Role::kRadius) &&
           2 * std::ranges::count_if(layout_.rows, holds_name) > std::ssize(layout_.rows)) {
         role = Role::kIgnored;
       }
     }
+  }
+
+  // Tables of planets often give radii in km beside positions in au.
+  void DropForeignRadii() {
+    const auto x = std::ranges::find(layout_.columns, Role::kX, &Column::role);
+    const auto radius = std::ranges::find(layout_.columns, Role::kRadius, &Column::role);
+    if (x == layout_.columns.end() || radius == layout_.columns.end()) return;
+    if (x->unit.empty() || radius->unit.empty() || x->unit == radius->unit) return;
+    radius->role = Role::kIgnored;
+    layout_.notes.push_back(absl::StrCat(name_, ": the radii are in ", radius->unit,
+                                         " and other lengths in ", x->unit,
+                                         "; convert them if bodies are to collide"));
   }
 
   // Saves copying the arrays as they grow. A bound keeps a misleading first row from mattering.
@@ -124,10 +141,11 @@ class RowReader {
       return absl::StrCat(": ", fields_.size(), fields_.size() == 1 ? " column" : " columns",
                           ", expected ", columns.size(), " (", DescribeColumns(columns), ")");
     }
-    std::array<double, kRequiredRoles> values = {};
+    std::array<double, static_cast<int>(Role::kIgnored)> values;
+    values.fill(NAN);
     std::optional<int64_t> id;
     std::optional<int64_t> type;
-    std::optional<double> softening;
+    std::string_view system;
     for (size_t index = 0; index < columns.size(); ++index) {
       const Role role = columns[index].role;
       const std::string_view field = fields_[index];
@@ -147,21 +165,40 @@ class RowReader {
         if (type && std::in_range<int32_t>(*type)) continue;
         return Complain(index, "is not a whole number of at most 32 bits");
       }
+      if (role == Role::kSystem) {
+        system = field;
+        if (!system.empty()) continue;
+        return Complain(index, "");
+      }
       const std::optional<double> value = numbers_.Parse(field, line);
       if (!value) return Complain(index, "is not a number");
       if (std::isnan(*value)) return Complain(index, "is NaN, not a finite number");
       if (std::isinf(*value)) return Complain(index, "is infinite, not a finite number");
       if (role == Role::kMass && *value < 0) return Complain(index, "is a negative mass");
-      if (role == Role::kSoftening && *value < 0) return Complain(index, "is a negative length");
-      (role == Role::kSoftening ? softening.emplace() : values[static_cast<int>(role)]) = *value;
+      if ((role == Role::kSoftening || role == Role::kRadius) && *value < 0) {
+        return Complain(index, "is a negative length");
+      }
+      if (role == Role::kAbsorbed && *value != 0 && *value != 1) {
+        return Complain(index, "is neither 0 nor 1");
+      }
+      if (const double known = reading_.snapshot.gravitational_constant;
+          role == Role::kGravity && (*value <= 0 || (known > 0 && *value != known))) {
+        return Complain(index, "must be positive, and the same in every row");
+      }
+      values[static_cast<int>(role)] = *value;
     }
     Snapshot& snapshot = reading_.snapshot;
-    snapshot.mass.push_back(values[0]);
+    const auto of = [&](Role role) { return values[static_cast<int>(role)]; };
+    snapshot.mass.push_back(of(Role::kMass));
     snapshot.position.insert(snapshot.position.end(), values.begin() + 1, values.begin() + 4);
-    snapshot.velocity.insert(snapshot.velocity.end(), values.begin() + 4, values.end());
+    snapshot.velocity.insert(snapshot.velocity.end(), values.begin() + 4, values.begin() + 7);
     if (id) snapshot.id.push_back(*id);
     if (type) snapshot.type.push_back(static_cast<int32_t>(*type));
-    if (softening) snapshot.softening.push_back(*softening);
+    if (!std::isnan(of(Role::kSoftening))) snapshot.softening.push_back(of(Role::kSoftening));
+    if (!std::isnan(of(Role::kRadius))) snapshot.radius.push_back(of(Role::kRadius));
+    if (!std::isnan(of(Role::kAbsorbed))) snapshot.absorbed.push_back(of(Role::kAbsorbed) != 0);
+    if (!std::isnan(of(Role::kGravity))) snapshot.gravitational_constant = of(Role::kGravity);
+    if (!system.empty()) systems_.Add(system, snapshot);
     return "";
   }
 
@@ -207,6 +244,11 @@ class RowReader {
     return absl::OkStatus();
   }
 
+  void GroupSystems() {
+    const std::vector<int64_t> order = GroupingOrder(reading_.snapshot.system);
+    if (!order.empty()) reading_.snapshot = Select(reading_.snapshot, order);
+  }
+
   void AddNotes() {
     reading_.notes = std::move(layout_.notes);
     if (!commented_rows_.empty()) {
@@ -237,6 +279,7 @@ class RowReader {
   Layout layout_;
   const ReadOptions& options_;
   NumberReader numbers_;
+  SystemLabeller systems_;
   std::vector<std::string_view> fields_;
   std::string rewritten_;  // What fields_ may point into.
   Reading reading_;

@@ -5,7 +5,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "client/formats/systems.h"
 #include "client/formats/text_numbers.h"
+#include "client/formats/unit_names.h"
 
 namespace orrery::formats {
 namespace {
@@ -27,6 +29,9 @@ void ForEachArray(const Snapshot& snapshot, bool id_first, const Visit& visit) {
   if (!id_first) if_present(snapshot.id, {"id"});
   if_present(snapshot.type, {"type"});
   if_present(snapshot.softening, {"softening"});
+  if_present(snapshot.radius, {"radius"});
+  if_present(snapshot.absorbed, {"absorbed"});
+  if_present(snapshot.system, {"system"});
 }
 
 absl::Status WriteTable(const Snapshot& snapshot, char separator, OutputFile& file) {
@@ -37,11 +42,21 @@ absl::Status WriteTable(const Snapshot& snapshot, char separator, OutputFile& fi
   ForEachArray(snapshot, spaced, [&](const auto&, auto names) {
     for (const char* name : names) (text += name) += separator;
   });
+  std::string constants;  // The cells that every row ends with.
+  if (!snapshot.units.empty()) {
+    ASSIGN_OR_RETURN(const UnitSystem* units, FindUnits(snapshot.units));
+    (text += UnitsHeading(units->name)) += separator;
+    const double own = snapshot.gravitational_constant;
+    AppendNumber(own > 0 ? own : units->gravitational_constant, constants);
+    constants += separator;
+  }
   text.back() = '\n';
   for (int64_t body = 0; body < count; ++body) {
     ForEachArray(snapshot, spaced, [&]<typename T>(const std::vector<T>& array, auto names) {
       for (size_t i = body * names.size(); i < (body + 1) * names.size(); ++i) {
-        if constexpr (std::is_integral_v<T>) {
+        if (static_cast<const void*>(&array) == &snapshot.system) {
+          AppendSystemCell(snapshot.system_names, snapshot.system[i], text);
+        } else if constexpr (std::is_integral_v<T>) {
           absl::StrAppend(&text, array[i]);
         } else {
           AppendNumber(array[i], text);
@@ -49,6 +64,7 @@ absl::Status WriteTable(const Snapshot& snapshot, char separator, OutputFile& fi
         text += separator;
       }
     });
+    text += constants;
     text.back() = '\n';
     if (text.size() >= kWriteBytes) {
       RETURN_IF_ERROR(file.Write(text));

@@ -67,7 +67,7 @@ def test_info_reads_a_pipe():
         (["run", *MODEL, "--t-end", 1, "--softening", -1], "--softening: must not be negative"),
         (["run", *MODEL, "--t-end", 1, "--integrator", "euler"], "leapfrog, yoshida4"),
         (["run", *MODEL, "--t-end", 1, "--force", "guess"], "auto, direct"),
-        (["run", *MODEL, "--t-end", 1, "--units", "si"], "--G"),
+        (["run", *MODEL, "--t-end", 1, "--units", "cgs"], "au/yr/Msun"),
         (["run", *MODEL, "--t-end", 1, "--priority", 101], "at most 100"),
         (["run", *MODEL, "--t-end", 1, "--label", "bare"], "KEY=VALUE"),
         (["run", *MODEL, "--t-end", 1, "--devices", 3, "--shares", "1,2"], "2 weights"),
@@ -79,7 +79,7 @@ def test_info_reads_a_pipe():
         (["wait"], "give a job's id"),
         (["list", "--state", "late"], "queued, running"),
         (["sweep", *MODEL, "--t-end", 1, "--seed", "1..1000000"], "more than 100000"),
-        (["sweep", *MODEL, "--t-end", "1,0"], "--t-end: must be positive"),
+        (["sweep", *MODEL, "--t-end", "1,0"], "--t-end: must not be 0"),
     ],
 )
 def test_bad_usage_exits_2_before_any_server_is_asked(orrery, tmp_path, arguments, message):

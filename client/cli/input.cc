@@ -1,0 +1,81 @@
+#include "client/cli/input.h"
+
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "client/cli/display.h"
+#include "client/cli/names.h"
+#include "client/cli/parameters.h"
+#include "client/cli/values.h"
+#include "client/formats/systems.h"
+#include "orrery/v1/job.pb.h"
+
+namespace orrery::cli {
+namespace {
+
+absl::StatusOr<formats::ReadOptions> ReadOptionsOf(const Arguments& arguments) {
+  Settings settings = arguments.settings;
+  // A sweep's list of values for G is not the file's.
+  std::erase_if(settings, [](const auto& setting) {
+    return setting.first != "units" && (setting.first != "G" || !ParseReal(setting.second).ok());
+  });
+  v1::JobSpec spec;
+  RETURN_IF_ERROR(ApplySettings(settings, spec));
+  formats::ReadOptions options = arguments.read;
+  options.units = UnitsName(spec.physics().units());
+  options.gravitational_constant = spec.physics().gravitational_constant();
+  return options;
+}
+
+void DropCollisionArrays(const std::string& path, formats::Snapshot& bodies, Console& console) {
+  if (!bodies.radius.empty()) {
+    console.Warn(path + ": the radius column is left out, as there is no --collisions");
+  }
+  std::vector<int64_t> alive;
+  for (int64_t body = 0; body < std::ssize(bodies.absorbed); ++body) {
+    if (bodies.absorbed[body] == 0) alive.push_back(body);
+  }
+  if (const int64_t gone = std::ssize(bodies.absorbed) - std::ssize(alive); gone > 0) {
+    console.Warn(absl::StrCat(path, ": ", Counted(gone, "absorbed body is", "absorbed bodies are"),
+                              " left out, as there is no --collisions"));
+    bodies = formats::Select(bodies, alive);
+  }
+  bodies.radius = {};
+  bodies.absorbed = {};
+}
+
+}  // namespace
+
+absl::StatusOr<formats::Reading> ReadInput(const std::string& path, const Arguments& arguments,
+                                           Console& console) {
+  ASSIGN_OR_RETURN(const formats::ReadOptions options, ReadOptionsOf(arguments));
+  ASSIGN_OR_RETURN(formats::Reading reading, formats::ReadBodies(path, options));
+  for (const std::string& note : reading.notes) console.Warn(note);
+  return reading;
+}
+
+absl::StatusOr<formats::Snapshot> ReadJobBodies(const std::string& path, const Arguments& arguments,
+                                                Console& console) {
+  ASSIGN_OR_RETURN(formats::Reading reading, ReadInput(path, arguments, console));
+  formats::Snapshot bodies = std::move(reading.snapshot);
+  if (arguments.system) {
+    absl::StatusOr<formats::Snapshot> one = formats::SelectSystem(bodies, *arguments.system);
+    RETURN_IF_ERROR(ForFlag("system", one.status()));
+    bodies = *std::move(one);
+  }
+  for (const std::string flag : {"softening", "type-softening"}) {
+    if (bodies.softening.empty() || !arguments.settings.contains(flag)) continue;
+    console.Warn(absl::StrCat(path, ": --", flag, " replaces the file's softenings"));
+    bodies.softening = {};
+  }
+  if (!arguments.settings.contains("collisions")) DropCollisionArrays(path, bodies, console);
+  return bodies;
+}
+
+Settings WithUnitsOf(const formats::Snapshot& bodies, Settings settings) {
+  if (bodies.units.empty()) return settings;
+  settings.try_emplace("units", bodies.units);
+  settings.try_emplace("G", FormatExact(bodies.gravitational_constant));
+  return settings;
+}
+
+}  // namespace orrery::cli
