@@ -34,10 +34,26 @@ void FillPhysics(bool ensemble, v1::Physics& physics) {
   }
 }
 
+// The mass and the length stay absent: to give either also scales the speeds to G.
+void FillModel(v1::Model& model) {
+  if (!model.mass_function()) model.set_mass_function(v1::MASS_FUNCTION_EQUAL);
+  const v1::ModelKind kind = model.kind();
+  if (kind == v1::MODEL_KIND_KING && !model.has_king_w0()) model.set_king_w0(6);
+  if ((kind == v1::MODEL_KIND_SPHERE || kind == v1::MODEL_KIND_CUBE) && !model.has_virial_ratio()) {
+    model.set_virial_ratio(1);
+  }
+  if (kind != v1::MODEL_KIND_TWO_GALAXIES) return;
+  if (!model.has_mass_ratio()) model.set_mass_ratio(1);
+  if (!model.has_pericentre()) model.set_pericentre(0.5);
+  if (!model.has_separation()) model.set_separation(8);
+  if (!model.has_inclination()) model.set_inclination(60);
+}
+
 }  // namespace
 
 void FillDefaults(v1::JobSpec& spec) {
   if (!spec.task()) spec.set_task(v1::TASK_SIMULATE);
+  if (spec.has_model()) FillModel(*spec.mutable_model());
   FillPhysics(spec.has_ensemble(), *spec.mutable_physics());
   if (spec.task() == v1::TASK_SIMULATE && spec.output().frames() == 0) {
     spec.mutable_output()->set_frames(1);

@@ -12,8 +12,8 @@
 #include "base/status_macros.h"
 #include "proto/defaults.h"
 #include "server/api/method_rules.h"
+#include "server/api/model_rules.h"
 #include "server/api/potential_rules.h"
-#include "server/api/softening_rules.h"
 #include "server/protocol/solver_rules.h"
 
 namespace orrery::api {
@@ -225,14 +225,11 @@ absl::Status CompleteSpec(const Limits& limits, v1::JobSpec& spec) {
   RETURN_IF_ERROR(CheckLabels(spec, limits));
   FillDefaults(spec);
   const bool simulate = spec.task() == v1::TASK_SIMULATE;
-  if (spec.has_model()) {
-    if (!spec.model().kind()) return FieldError("spec.model.kind", "is required");
-    RETURN_IF_ERROR(CheckBodyCount("spec.model.body_count", spec.model().body_count(), limits));
-  }
+  if (spec.has_model()) RETURN_IF_ERROR(CheckModel(spec, limits));
   RETURN_IF_ERROR(CheckPhysics(simulate, limits, spec.physics()));
   RETURN_IF_ERROR(CheckMethod(spec));
   RETURN_IF_ERROR(CheckPotentials(spec.physics()));
-  if (spec.has_model()) RETURN_IF_ERROR(CheckSoftenings(spec.physics(), {}));
+  if (spec.has_model()) RETURN_IF_ERROR(CheckModelPhysics(spec));
   v1::Output& output = *spec.mutable_output();
   RETURN_IF_ERROR(CheckFrames("spec.output.frames", output.frames(), limits));
   if (!simulate) output.set_frames(0);

@@ -45,6 +45,9 @@ inline Footprint DeviceFootprint(const v1::JobSpec& spec, int64_t body_count) {
     footprint.device_bytes += (16 << 10) + 41 * std::min<int64_t>(body_count, 1 << 16);
   }
   if (spec.output().structure()) footprint.device_bytes += 40 << 10;
+  // A model's tables and partial sums; its bodies take less than the state does.
+  if (spec.has_model())
+    footprint.device_bytes += (160 << 10) + 82 * std::min<int64_t>(body_count, 4096);
   return footprint;
 }
 

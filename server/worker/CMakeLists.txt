@@ -3,5 +3,5 @@ orrery_library(orrery_worker
   SOURCES ${messages} adaptive_choice.cc adaptive_computation.cc assembly.cc attempt.cc control.cc exchange.cc follower.cc link.cc main.cc method.cc
           recorder.cc reversal.cc run.cc self_test.cc serve.cc shares.cc sightings.cc solver_choice.cc
           stepped_computation.cc stored_bodies.cc team.cc
-          potentials.cc
+          model_choice.cc potentials.cc
   DEPS orrery_physics orrery_protocol)

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "proto/defaults.h"
-#include "server/physics/plummer.h"
 #include "server/worker/assembly.h"
+#include "server/worker/model_choice.h"
 #include "server/worker/reversal.h"
 
 namespace orrery::worker {
@@ -70,11 +70,7 @@ absl::StatusOr<physics::Motion> Run::LoadBodies() {
     const framelog::Extent& extent = resumed ? start_.checkpoint().bodies() : start_.leg().bodies();
     RETURN_IF_ERROR(ReadBodies({start_.job_dir(), extent}, count_, obey, *identities_, motion));
   } else {
-    ASSIGN_OR_RETURN(
-        physics::Bodies bodies,
-        physics::MakePlummer(workshop_.device, count_, start_.spec().model().seed(), obey));
-    identities_->mass = std::move(bodies.mass);
-    motion = std::move(bodies.motion);
+    ASSIGN_OR_RETURN(motion, MakeModel(workshop_.device, start_.spec(), obey, *identities_));
   }
   if (backwards_ && !resumed) Reverse(motion);
   return motion;
