@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/commands.h"
@@ -45,6 +46,24 @@ class Grammar {
       target = *value;
     };
     return app.add_option_function<std::string>(flag, set, help)->type_name("K");
+  }
+
+  template <typename Value, typename Target>
+  CLI::Option* AddChoice(CLI::App& app, const std::string& flag, Target& target,
+                         const std::vector<std::pair<std::string, Value>>& choices,
+                         const char* help) {
+    std::vector<std::string> names;
+    names.reserve(choices.size());
+    for (const auto& choice : choices) names.push_back(choice.first);
+    const auto set = [&target, flag, choices, names](const std::string& text) {
+      const auto found = std::ranges::find(names, absl::AsciiStrToLower(text));
+      if (found == names.end()) {
+        throw CLI::ValidationError(flag, "choose from " + absl::StrJoin(names, ", "));
+      }
+      target = choices[found - names.begin()].second;
+    };
+    return app.add_option_function<std::string>(flag, set, help)
+        ->type_name(absl::StrJoin(names, "|"));
   }
 
   // These and the connection's may stand before or after the command's name.
@@ -91,17 +110,29 @@ class Grammar {
     app.add_option("--columns", a_.read.columns, "Name the file's columns, as x,y,z,vx,vy,vz,mass")
         ->type_name("NAMES")
         ->group("Reading");
-    const auto set_mark = [this](const std::string& mark) {
-      if (mark != "point" && mark != "comma") {
-        throw CLI::ValidationError("--decimal", "choose from point, comma");
-      }
-      a_.read.decimal_mark =
-          mark == "point" ? formats::DecimalMark::kPoint : formats::DecimalMark::kComma;
-    };
-    app.add_option_function<std::string>("--decimal", set_mark,
-                                         "The decimal mark, where it is ambiguous")
-        ->type_name("point|comma")
+    AddChoice<formats::DecimalMark>(
+        app, "--decimal", a_.read.decimal_mark,
+        {{"point", formats::DecimalMark::kPoint}, {"comma", formats::DecimalMark::kComma}},
+        "The decimal mark, where it is ambiguous")
         ->group("Reading");
+    AddChoice<formats::AngleUnit>(
+        app, "--angles", a_.read.angles,
+        {{"degrees", formats::AngleUnit::kDegrees}, {"radians", formats::AngleUnit::kRadians}},
+        "The unit of the file's angles, where it gives none (default degrees)")
+        ->group("Reading");
+  }
+
+  void AddElements(CLI::App& app, bool saves) {
+    using formats::Coordinates;
+    std::vector<std::pair<std::string, Coordinates>> kinds = {
+        {"jacobi", Coordinates::kJacobi}, {"heliocentric", Coordinates::kHeliocentric}};
+    AddChoice(app, "--elements", a_.read.elements, kinds,
+              "The kind of orbital elements to read, and to save bodies as")
+        ->group("Orbital elements");
+    if (!saves) return;
+    kinds.emplace_back("cartesian", Coordinates::kCartesian);
+    AddChoice(app, "--save-as", a_.save_as, kinds, "Save bodies otherwise than --elements says")
+        ->group("Orbital elements");
   }
 
   void AddParameter(CLI::App& app, const Parameter& parameter) {
@@ -137,6 +168,12 @@ class Grammar {
     CLI::App& app = Add(app_, name, help, command);
     app.add_option("FILE", a_.files, "The bodies; or use --model")->type_name("");
     for (const Parameter& parameter : Parameters()) AddParameter(app, parameter);
+    app.add_option(
+           "--grid", a_.grid,
+           "Copy the file's system over a range of an element, as 2.a=1.3:1.8:100; may be repeated")
+        ->type_name("BODY.ELEMENT=FIRST:LAST:COUNT")
+        ->allow_extra_args(false)
+        ->group("Ensemble");
     app.add_option_function<std::string>(
            "--system", [this](const std::string& label) { a_.system = label; },
            "Only this system of the file or the grid")
@@ -155,6 +192,10 @@ class Grammar {
           ->group("Job");
     }
     AddReading(app);
+    AddElements(app, /*saves=*/command == Run || command == Sweep);
+    if (command == Forces) {
+      app.callback([this] { a_.save_as = formats::Coordinates::kCartesian; });
+    }
     return app;
   }
 
@@ -245,6 +286,7 @@ class Grammar {
 
   void AddFrameRange(CLI::App& app) {
     AddSaving(app);
+    AddElements(app, /*saves=*/false);
     AddWhole(app, "--first-frame", a_.first_frame, INT32_MIN,
              "Start at this frame; -1 is the latest (default 0)");
     AddWhole(app, "--max-frames", a_.max_frames, 1, "Stop after this many frames");
@@ -279,6 +321,7 @@ class Grammar {
           ->required();
       AddParameters(app, {"units", "G"});
       AddReading(app);
+      AddElements(app, /*saves=*/app.get_name() == "convert");
     };
     add_input(Add(app_, "info", "Describe a file of bodies", Info, /*connects=*/false), "FILE");
     CLI::App& convert = Add(app_, "convert", "Write a file's bodies in another format", Convert,

@@ -39,6 +39,7 @@ struct Arguments {
   std::string name;
   std::vector<std::string> labels;
   std::string request_id;
+  std::vector<std::string> grid;
   std::optional<std::string> system;
 
   // Which jobs, or which device.
@@ -50,6 +51,7 @@ struct Arguments {
 
   // What to save.
   std::string output;
+  std::optional<formats::Coordinates> save_as;  // Default: the kind in `read.elements`.
   std::string diagnostics;
   std::string events;
   std::string outcomes;
@@ -65,6 +67,8 @@ struct Arguments {
   bool force = false;
   bool no_follow = false;
   bool no_wait = false;
+
+  formats::Coordinates saved_coordinates() const { return save_as.value_or(read.elements); }
 };
 
 // Errors are INVALID_ARGUMENT.

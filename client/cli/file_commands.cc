@@ -38,6 +38,10 @@ absl::Status Info(const Arguments& arguments, Console& console) {
   if (!bodies.system.empty()) {
     rows.push_back({"Systems", FormatCount(std::ssize(formats::SystemBounds(bodies)) - 1)});
   }
+  if (!reading.orbits.empty()) {
+    const bool jacobi = reading.elements == formats::Coordinates::kJacobi;
+    rows.push_back({"Elements", jacobi ? "Jacobi" : "heliocentric"});
+  }
   if (!bodies.units.empty()) rows.push_back({"Units", bodies.units});
   console.Result(FormatTable(rows));
   return absl::OkStatus();
@@ -47,9 +51,10 @@ absl::Status Convert(const Arguments& arguments, Console& console) {
   RETURN_IF_ERROR(formats::CheckWritable(arguments.output));
   ASSIGN_OR_RETURN(const formats::Reading reading,
                    ReadInput(arguments.files[0], arguments, console));
-  if (const absl::Status saved = formats::WriteBodies(arguments.output, reading.snapshot);
+  if (const absl::Status saved =
+          formats::WriteBodies(arguments.output, reading.snapshot, arguments.saved_coordinates());
       !saved.ok()) {
-    return absl::AbortedError(saved.message());
+    return absl::IsInvalidArgument(saved) ? saved : absl::AbortedError(saved.message());
   }
   console.Result(arguments.json
                      ? FileJson(arguments.output, reading)

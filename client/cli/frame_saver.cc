@@ -8,10 +8,12 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "base/status_macros.h"
 #include "client/cli/display.h"
 #include "client/cli/job_text.h"
 #include "client/cli/names.h"
+#include "client/cli/parameters.h"
 #include "client/cli/tables.h"
 #include "client/cli/values.h"
 #include "client/formats/formats.h"
@@ -97,6 +99,14 @@ absl::StatusOr<FrameSaver> FrameSaver::Create(const Arguments& arguments) {
   saver.outcomes_.path = arguments.outcomes;
   if (!saver.path_.empty()) RETURN_IF_ERROR(formats::CheckWritable(FramePath(saver.path_, 0)));
   RETURN_IF_ERROR(CheckTablePaths(arguments));
+  saver.grid_ = arguments.grid;
+  saver.coordinates_ = arguments.saved_coordinates();
+  if (saver.coordinates_ != formats::Coordinates::kCartesian &&
+      (arguments.stride > 1 || !arguments.fields.empty())) {
+    return absl::InvalidArgumentError(
+        "orbital elements need every body and field; leave out --stride and --fields, or save "
+        "positions and velocities");
+  }
 
   v1::StreamFramesRequest& request = saver.request_;
   for (const std::string& name : arguments.fields) {
@@ -152,7 +162,7 @@ absl::Status FrameSaver::Write(const std::string& path, const v1::Job& job,
   if (request_.float32()) RETURN_IF_ERROR(CheckFloat32(frame, request_.body_stride() <= 1));
   SetUnits(job, frame.bodies);
   frame.bodies.system_names = system_names_;
-  return formats::WriteBodies(path, frame.bodies);
+  return formats::WriteBodies(path, frame.bodies, coordinates_);
 }
 
 v1::StreamFramesRequest FrameSaver::BodiesRequest(const v1::Job& job) const {
@@ -181,6 +191,14 @@ absl::Status FrameSaver::Table::Open() {
     ASSIGN_OR_RETURN(file, formats::OutputFile::Create(path));
   }
   return absl::OkStatus();
+}
+
+formats::Grid FrameSaver::FindGrid(const v1::Job& job) const {
+  std::vector<std::string> axes = grid_;
+  const auto& labels = job.spec().labels();
+  if (axes.empty() && labels.contains(kGridLabel))
+    axes = absl::StrSplit(labels.at(kGridLabel), ' ');
+  return formats::Grid::Parse(axes).value_or(formats::Grid());
 }
 
 absl::Status FrameSaver::FetchIds(const client::Client& client, const v1::Job& job) {
@@ -212,7 +230,8 @@ absl::Status FrameSaver::Add(const client::Client& client, const v1::Job& job,
   }
   if (!outcomes_.path.empty() && frame.outcomes.size() > 0) {
     RETURN_IF_ERROR(outcomes_.Open());
-    RETURN_IF_ERROR(WriteOutcomes(job, frame.outcomes, system_names_, *outcomes_.file));
+    RETURN_IF_ERROR(
+        WriteOutcomes(job, frame.outcomes, system_names_, FindGrid(job), *outcomes_.file));
     outcomes_.rows = frame.outcomes.size();
   }
   ++added_;

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "client/cli/arguments.h"
 #include "client/cpp/client.h"
+#include "client/formats/grid.h"
 #include "client/formats/output_file.h"
 
 namespace orrery::cli {
@@ -74,6 +75,7 @@ class FrameSaver {
 
   FrameSaver() = default;
 
+  formats::Grid FindGrid(const v1::Job& job) const;
   absl::Status FetchIds(const client::Client& client, const v1::Job& job);
 
   v1::StreamFramesRequest BodiesRequest(const v1::Job& job) const;
@@ -82,6 +84,8 @@ class FrameSaver {
 
   std::string path_;
   bool series_ = false;
+  formats::Coordinates coordinates_ = formats::Coordinates::kCartesian;
+  std::vector<std::string> grid_;
   v1::StreamFramesRequest request_;
 
   Table diagnostics_;

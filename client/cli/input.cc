@@ -43,7 +43,29 @@ void DropCollisionArrays(const std::string& path, formats::Snapshot& bodies, Con
   bodies.absorbed = {};
 }
 
+absl::StatusOr<formats::Snapshot> ChooseSystems(formats::Reading reading, const formats::Grid& grid,
+                                                const Arguments& arguments) {
+  if (arguments.grid.empty()) {
+    if (!arguments.system) return std::move(reading.snapshot);
+    auto one = formats::SelectSystem(reading.snapshot, *arguments.system);
+    RETURN_IF_ERROR(ForFlag("system", one.status()));
+    return one;
+  }
+  const absl::StatusOr<int64_t> first =
+      ParseWhole(arguments.system.value_or("0"), 0, grid.size() - 1);
+  RETURN_IF_ERROR(ForFlag("system", first.status()));
+  auto systems = grid.Expand(reading, *first, arguments.system ? *first + 1 : grid.size());
+  RETURN_IF_ERROR(ForFlag("grid", systems.status()));
+  return systems;
+}
+
 }  // namespace
+
+absl::StatusOr<formats::Grid> GridOf(const Arguments& arguments) {
+  absl::StatusOr<formats::Grid> grid = formats::Grid::Parse(arguments.grid);
+  RETURN_IF_ERROR(ForFlag("grid", grid.status()));
+  return grid;
+}
 
 absl::StatusOr<formats::Reading> ReadInput(const std::string& path, const Arguments& arguments,
                                            Console& console) {
@@ -55,13 +77,14 @@ absl::StatusOr<formats::Reading> ReadInput(const std::string& path, const Argume
 
 absl::StatusOr<formats::Snapshot> ReadJobBodies(const std::string& path, const Arguments& arguments,
                                                 Console& console) {
+  ASSIGN_OR_RETURN(const formats::Grid grid, GridOf(arguments));
   ASSIGN_OR_RETURN(formats::Reading reading, ReadInput(path, arguments, console));
-  formats::Snapshot bodies = std::move(reading.snapshot);
-  if (arguments.system) {
-    absl::StatusOr<formats::Snapshot> one = formats::SelectSystem(bodies, *arguments.system);
-    RETURN_IF_ERROR(ForFlag("system", one.status()));
-    bodies = *std::move(one);
+  if ((!reading.orbits.empty() || !arguments.grid.empty()) && arguments.settings.contains("G") &&
+      !ParseReal(arguments.settings.at("G")).ok()) {
+    return absl::InvalidArgumentError(
+        "--G: the speeds on orbits follow from it, so give one value");
   }
+  ASSIGN_OR_RETURN(formats::Snapshot bodies, ChooseSystems(std::move(reading), grid, arguments));
   for (const std::string flag : {"softening", "type-softening"}) {
     if (bodies.softening.empty() || !arguments.settings.contains(flag)) continue;
     console.Warn(absl::StrCat(path, ": --", flag, " replaces the file's softenings"));

@@ -8,6 +8,7 @@
 #include "client/cli/arguments.h"
 #include "client/cli/console.h"
 #include "client/formats/formats.h"
+#include "client/formats/grid.h"
 
 namespace orrery::cli {
 
@@ -15,8 +16,11 @@ namespace orrery::cli {
 absl::StatusOr<formats::Reading> ReadInput(const std::string& path, const Arguments& arguments,
                                            Console& console);
 
-// The file's bodies as a job takes them: without what the options replace or have no use for, and
-// only those of --system.
+// That of --grid. With no axes it has one point.
+absl::StatusOr<formats::Grid> GridOf(const Arguments& arguments);
+
+// The file's bodies, or its grid's, as a job takes them: without what the options replace or have
+// no use for, and only those of --system.
 absl::StatusOr<formats::Snapshot> ReadJobBodies(const std::string& path, const Arguments& arguments,
                                                 Console& console);
 

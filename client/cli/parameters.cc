@@ -264,8 +264,8 @@ absl::Status CheckSource(const Arguments& arguments, const Settings& settings) {
     return absl::InvalidArgumentError(model ? "give a file or --model, not both"
                                             : "no bodies: give a file, or --model plummer --n N");
   }
-  if (model && arguments.system) {
-    return absl::InvalidArgumentError("--system goes with a file, not with --model");
+  if (model && (arguments.system || !arguments.grid.empty())) {
+    return absl::InvalidArgumentError("--grid and --system go with a file, not with --model");
   }
   if (model && !settings.contains("n")) {
     return absl::InvalidArgumentError("--model needs --n, the number of bodies");

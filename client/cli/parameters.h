@@ -14,6 +14,9 @@ class JobSpec;
 
 namespace orrery::cli {
 
+// The label in which a job keeps its --grid, with spaces between the axes.
+inline constexpr const char* kGridLabel = "orrery.grid";
+
 struct Parameter {
   enum Kind {
     kShapesResult,  // A sweep's run with another value is another run.

@@ -3,6 +3,8 @@
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
 #include "client/cli/frame_saver.h"
@@ -45,6 +47,16 @@ absl::Status SettleEnsemble(const Arguments& arguments, NewJob& job) {
   return formats::CheckSystemSizes(bodies);
 }
 
+// Empty if it is too long for a label.
+std::string GridLabel(const Arguments& arguments) {
+  constexpr size_t kLongestLabel = 256;
+  const std::string label =
+      absl::StrJoin(arguments.grid, " ", [](std::string* text, const auto& axis) {
+        *text += absl::StrReplaceAll(axis, {{" ", ""}});
+      });
+  return label.size() <= kLongestLabel && CheckUtf8(label).ok() ? label : "";
+}
+
 absl::StatusOr<NewJob> PrepareJob(const Arguments& arguments, Console& console, bool forces_only) {
   NewJob job;
   // Before the file, which may take long to read.
@@ -63,6 +75,15 @@ absl::StatusOr<NewJob> PrepareJob(const Arguments& arguments, Console& console, 
     job.bodies.absorbed = {};
   }
   RETURN_IF_ERROR(SettleEnsemble(arguments, job));
+  if (const std::string label = GridLabel(arguments); !label.empty()) {
+    (*job.spec.mutable_labels())[kGridLabel] = label;
+  }
+  if (!arguments.output.empty() &&
+      arguments.saved_coordinates() != formats::Coordinates::kCartesian) {
+    const int64_t count = formats::SystemBounds(job.bodies)[1];
+    RETURN_IF_ERROR(
+        formats::FindOrbits(job.bodies, 0, count, arguments.saved_coordinates()).status());
+  }
   return job;
 }
 
@@ -233,6 +254,11 @@ absl::Status Forces(const Arguments& arguments, Console& console) {
 absl::Status Submit(const Arguments& arguments, Console& console) {
   ASSIGN_OR_RETURN(const NewJob prepared, PrepareJob(arguments, console, /*forces_only=*/false));
   const auto& [spec, bodies] = prepared;
+  if (!arguments.grid.empty() && !spec.labels().contains(kGridLabel)) {
+    console.Warn(
+        "the grid is too long to be kept with the job; `orrery run` with the same --request-id "
+        "saves the outcomes with its values");
+  }
   if (!bodies.system_names.empty()) {
     console.Warn(
         "the server knows the systems by number, from 0 in the order in which they first appear; "

@@ -115,11 +115,8 @@ void PrintResult(const Arguments& arguments, const SweepPlan& plan, const SweepR
 }  // namespace
 
 absl::Status Sweep(const Arguments& arguments, Console& console) {
-  std::vector<formats::Snapshot> inputs;
-  for (const std::string& path : arguments.files) {
-    ASSIGN_OR_RETURN(inputs.emplace_back(), ReadJobBodies(path, arguments, console));
-  }
-  ASSIGN_OR_RETURN(const SweepPlan plan, PlanSweep(arguments, inputs));
+  ASSIGN_OR_RETURN(const SweepSources sources, ReadSweepSources(arguments, console));
+  ASSIGN_OR_RETURN(const SweepPlan plan, PlanSweep(arguments, sources));
   RETURN_IF_ERROR(CheckOutputs(arguments));
   ASSIGN_OR_RETURN(const SweepTable earlier, SweepTable::Read(arguments.output));
   RETURN_IF_ERROR(KeepOtherResults(earlier, plan, arguments.output, console));
@@ -132,7 +129,8 @@ absl::Status Sweep(const Arguments& arguments, Console& console) {
                                 ? absl::StrCat("; ", FormatCount(runner.reused()), " already done")
                                 : "")));
   absl::Status status;
-  if (runner.reused() < total) status = RunMissing(arguments, plan, inputs, runner, console);
+  if (runner.reused() < total)
+    status = RunMissing(arguments, plan, sources.bodies, runner, console);
   const auto started = [](const SweepRow& row) { return row.contains("state"); };
   if (std::ranges::none_of(runner.table().rows, started)) return status;
 

@@ -16,8 +16,6 @@
 namespace orrery::cli {
 namespace {
 
-constexpr size_t kMostRuns = 100'000;
-
 // Tables keep keys, so a change in how they are made needs a new prefix. A letter also keeps a
 // spreadsheet from taking one for a number.
 constexpr const char* kKeyVersion = "r1-";
@@ -72,9 +70,16 @@ std::string ColumnName(const Axis& axis) { return absl::StrReplaceAll(axis.name,
 
 }  // namespace
 
-absl::StatusOr<SweepPlan> PlanSweep(const Arguments& arguments,
-                                    const std::vector<formats::Snapshot>& inputs) {
+absl::StatusOr<SweepPlan> PlanSweep(const Arguments& arguments, const SweepSources& from) {
+  const std::vector<formats::Snapshot>& inputs = from.bodies;
   Settings settings = arguments.settings;
+  if (settings.contains("megno") || settings.contains("max-steps")) {
+    return absl::InvalidArgumentError(
+        "--megno and --max-steps have no place in a sweep's table; use `orrery run` with "
+        "--outcomes");
+  }
+  // As in an ensemble.
+  if (std::ranges::count(from.columns, "system") > 0) settings.try_emplace("integrator", "radau");
   ASSIGN_OR_RETURN(const std::vector<Axis> axes, TakeAxes(settings));
   const size_t sources = std::max<size_t>(inputs.size(), 1);
   size_t count = sources;
@@ -93,7 +98,7 @@ absl::StatusOr<SweepPlan> PlanSweep(const Arguments& arguments,
     ASSIGN_OR_RETURN(const uint64_t common, HashSettings(settings, axes, input_hashes[0]));
     plan.group = absl::StrCat("sweep-", absl::Hex(common >> 32, absl::kZeroPad8));
   }
-  if (inputs.size() > 1) plan.axes.emplace_back("file");
+  plan.axes = from.columns;
   for (const Axis& axis : axes) plan.axes.push_back(ColumnName(axis));
 
   std::set<std::string> keys;
@@ -103,9 +108,10 @@ absl::StatusOr<SweepPlan> PlanSweep(const Arguments& arguments,
     const size_t source = number / span;
     std::string name = arguments.name;
     if (!inputs.empty()) run.input = static_cast<int>(source);
-    if (inputs.size() > 1) {
-      run.cells["file"] = arguments.files[source];
-      absl::StrAppend(&name, name.empty() ? "" : " ", Printable(arguments.files[source]));
+    for (const std::string& column : from.columns) {
+      run.cells[column] = Cell(from.cells[source], column);
+      absl::StrAppend(&name, name.empty() ? "" : " ", column == "file" ? "" : column + "=",
+                      Printable(run.cells[column]));
     }
     for (const Axis& axis : axes) {
       span /= axis.values.size();

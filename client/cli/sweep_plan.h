@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/cli/arguments.h"
+#include "client/cli/sweep_sources.h"
 #include "client/cli/sweep_table.h"
 #include "client/formats/snapshot.h"
 #include "orrery/v1/job.pb.h"
@@ -17,7 +18,7 @@ struct SweepRun {
   // The same for the same bodies and parameters, however they were spelled or listed.
   std::string key;
   v1::JobSpec spec;
-  int input = -1;  // Index of its file; -1 for a model.
+  int input = -1;  // Index of its source; -1 for a model.
   SweepRow cells;  // Its value on each axis.
 };
 
@@ -30,9 +31,8 @@ struct SweepPlan {
   std::vector<SweepRun> runs;
 };
 
-// `inputs` are the bodies of `arguments.files`. Every run's spec is checked.
-absl::StatusOr<SweepPlan> PlanSweep(const Arguments& arguments,
-                                    const std::vector<formats::Snapshot>& inputs);
+// Every run's spec is checked.
+absl::StatusOr<SweepPlan> PlanSweep(const Arguments& arguments, const SweepSources& from);
 
 }  // namespace orrery::cli
 

@@ -55,10 +55,6 @@ bool IsAnotherRun(const SweepRun& run, const v1::Job& job) {
   return job.frame_count() > 0 && !SpecDifference(run.spec, job).empty();
 }
 
-void Overwrite(const SweepRow& cells, SweepRow& row) {
-  for (const auto& [column, cell] : cells) row[column] = cell;
-}
-
 }  // namespace
 
 SweepRunner::SweepRunner(const Arguments& arguments, const SweepPlan& plan,
@@ -168,14 +164,19 @@ absl::Status SweepRunner::SubmitPending(const client::Client& client,
   return absl::OkStatus();
 }
 
+absl::Status SweepRunner::SaveResult(size_t run, const v1::Job& job, formats::Snapshot bodies) {
+  SetUnits(job, bodies);
+  RETURN_IF_ERROR(formats::WriteBodies(ResultPath(run), bodies, arguments_.saved_coordinates()));
+  table_.rows[run]["result"] = ResultPath(run);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<bool> SweepRunner::Record(const client::Client& client, size_t run,
                                          const v1::Job& job) {
   SweepRow& row = table_.rows[run];
   if (job.state() == v1::JOB_STATE_SUCCEEDED && !arguments_.save_dir.empty()) {
     ASSIGN_OR_RETURN(client::Frame frame, client.GetFrame(job.id()));
-    SetUnits(job, frame.bodies);
-    RETURN_IF_ERROR(formats::WriteBodies(ResultPath(run), frame.bodies));
-    row["result"] = ResultPath(run);
+    RETURN_IF_ERROR(SaveResult(run, job, std::move(frame.bodies)));
   }
   Overwrite(ResultCells(job), row);
   Overwrite(plan_.runs[run].cells, row);
@@ -213,6 +214,14 @@ absl::StatusOr<double> SweepRunner::Poll(const client::Client& client, size_t mo
 
 absl::Status SweepRunner::Cancel(const client::Client& client) {
   if (!unanswered_.empty()) CancelIfStored(client, unanswered_);
+  for (const SweepBatch& batch : batches_) {
+    if (batch.job_id.empty()) continue;
+    const Deadline deadline(kTidyTimeout);
+    ASSIGN_OR_RETURN(v1::Job job, client.StoppedBy(deadline.token()).Cancel(batch.job_id));
+    job.set_state(
+        v1::JOB_STATE_CANCELLED);  // If it has just succeeded, its rows are still missing.
+    MarkBatch(batch, job);
+  }
   // The newest first, so that none starts on a device that an earlier cancel has freed.
   for (size_t run = table_.rows.size(); run-- > 0;) {
     const std::string id = Cell(table_.rows[run], "id");
@@ -247,6 +256,7 @@ void SweepRunner::ShowProgress(double left, double at_start, double seconds) {
 absl::Status SweepRunner::Run(const Session& session,
                               const std::vector<formats::Snapshot>& inputs) {
   constexpr absl::Duration kShortestPause = absl::Milliseconds(5);
+  RETURN_IF_ERROR(RunBatches(session.client, inputs));
   RETURN_IF_ERROR(SubmitPending(session.client, inputs));
   const auto unsettled = [&] { return open_.size() + pending_.size(); };
   const auto over = [&] { return pending_.empty() && (open_.empty() || arguments_.no_wait); };

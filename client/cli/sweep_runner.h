@@ -9,6 +9,7 @@
 #include "absl/time/time.h"
 #include "client/cli/console.h"
 #include "client/cli/session.h"
+#include "client/cli/sweep_batch.h"
 #include "client/cli/sweep_plan.h"
 #include "client/cli/sweep_table.h"
 
@@ -40,6 +41,13 @@ class SweepRunner {
  private:
   absl::StatusOr<v1::Job> SubmitRun(const client::Client& client, const SweepRun& run,
                                     const formats::Snapshot& bodies);
+  // Takes from the pending runs those that ensembles can do, and puts back any that they leave.
+  absl::Status RunBatches(const client::Client& client,
+                          const std::vector<formats::Snapshot>& inputs);
+  absl::Status CollectBatch(const client::Client& client, const SweepBatch& batch,
+                            const v1::Job& job, const std::vector<formats::Snapshot>& inputs);
+  void MarkBatch(const SweepBatch& batch, const v1::Job& job);
+  absl::Status SaveResult(size_t run, const v1::Job& job, formats::Snapshot bodies);
   // Stops early if there is no room until an open run has ended.
   absl::Status SubmitPending(const client::Client& client,
                              const std::vector<formats::Snapshot>& inputs);
@@ -57,8 +65,9 @@ class SweepRunner {
   SweepTable table_;
   std::list<size_t> pending_;  // To be submitted.
   std::list<size_t> open_;     // Submitted and not settled.
-  std::string unanswered_;     // The request id of a submit that has had no answer.
-  bool held_up_ = false;       // Whether a quota has ever made a run wait.
+  std::vector<SweepBatch> batches_;
+  std::string unanswered_;  // The request id of a submit that has had no answer.
+  bool held_up_ = false;    // Whether a quota has ever made a run wait.
   int64_t reused_ = 0;
   int64_t unsuccessful_ = 0;
   std::string waiting_reason_;

@@ -18,6 +18,10 @@ std::string Cell(const SweepRow& row, const std::string& column) {
   return cell == row.end() ? "" : cell->second;
 }
 
+void Overwrite(const SweepRow& cells, SweepRow& row) {
+  for (const auto& [column, cell] : cells) row[column] = cell;
+}
+
 absl::StatusOr<SweepTable> SweepTable::Read(const std::string& path) {
   SweepTable table;
   std::error_code ignored;

@@ -16,6 +16,8 @@ using SweepRow = std::map<std::string, std::string>;
 // Empty if the row has no such cell.
 std::string Cell(const SweepRow& row, const std::string& column);
 
+void Overwrite(const SweepRow& cells, SweepRow& row);
+
 struct SweepTable {
   // Empty if there is no such file. Any file but a sweep's table is INVALID_ARGUMENT, so that it
   // is not overwritten.

@@ -113,13 +113,15 @@ std::string DescribeEvent(const v1::Event& event, std::span<const int64_t> ids) 
 }
 
 absl::Status WriteOutcomes(const v1::Job& job, const client::Outcomes& outcomes,
-                           const std::vector<std::string>& system_names,
+                           const std::vector<std::string>& system_names, const formats::Grid& grid,
                            formats::OutputFile& file) {
   constexpr size_t kBufferBytes = 1 << 18;
   CsvLine units;
   units.AddUnits(job.spec().physics());
   const char* comma = units.names.empty() ? "" : ",";
+  const std::vector<std::string> axes = grid.Names();
   std::string text = "system";
+  for (const std::string& axis : axes) absl::StrAppend(&text, ",", axis);
   absl::StrAppend(&text, ",outcome,time,steps,body,other,energy_error",
                   outcomes.megno.empty() ? "" : ",megno",
                   outcomes.handover_time.empty() ? "" : ",handover_time",
@@ -131,6 +133,7 @@ absl::Status WriteOutcomes(const v1::Job& job, const client::Outcomes& outcomes,
   std::map<int32_t, std::string> names;
   for (int64_t row = 0; row < outcomes.size(); ++row) {
     formats::AppendSystemCell(system_names, outcomes.system[row], text);
+    for (size_t axis = 0; axis < axes.size(); ++axis) add(grid.Value(axis, outcomes.system[row]));
     std::string& name = names[outcomes.outcome[row]];
     if (name.empty()) name = Name(static_cast<v1::Outcome>(outcomes.outcome[row]));
     absl::StrAppend(&text, ",", name);

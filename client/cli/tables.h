@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "client/cpp/frames.h"
+#include "client/formats/grid.h"
 #include "client/formats/output_file.h"
 
 namespace orrery::cli {
@@ -23,7 +24,8 @@ std::string EventRows(const v1::Job& job, const client::Frame& frame, std::span<
 std::string DescribeEvent(const v1::Event& event, std::span<const int64_t> ids = {});
 
 absl::Status WriteOutcomes(const v1::Job& job, const client::Outcomes& outcomes,
-                           const std::vector<std::string>& system_names, formats::OutputFile& file);
+                           const std::vector<std::string>& system_names, const formats::Grid& grid,
+                           formats::OutputFile& file);
 
 }  // namespace orrery::cli
 

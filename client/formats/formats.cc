@@ -24,7 +24,7 @@ struct Reader {
 
 struct Writer {
   const char* extension;
-  absl::Status (*write)(const Snapshot& snapshot, OutputFile& file);
+  absl::Status (*write)(const Snapshot& snapshot, Coordinates coordinates, OutputFile& file);
 };
 
 // The first that recognises a file reads it.
@@ -77,14 +77,15 @@ absl::StatusOr<Reading> ReadBodies(const std::string& path, const ReadOptions& o
   return reading;
 }
 
-absl::Status WriteBodies(const std::string& path, const Snapshot& snapshot) {
+absl::Status WriteBodies(const std::string& path, const Snapshot& snapshot,
+                         Coordinates coordinates) {
   if (!snapshot.consistent()) {
     return absl::InvalidArgumentError(
         absl::StrCat("cannot write ", path, ": the arrays have different numbers of bodies"));
   }
   ASSIGN_OR_RETURN(const Writer* writer, FindWriter(path));
   ASSIGN_OR_RETURN(const auto file, OutputFile::Create(path));
-  RETURN_IF_ERROR(writer->write(snapshot, *file));
+  RETURN_IF_ERROR(writer->write(snapshot, coordinates, *file));
   return file->Commit();
 }
 

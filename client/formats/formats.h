@@ -15,7 +15,8 @@ absl::StatusOr<Reading> ReadBodies(const std::string& path, const ReadOptions& o
 
 // Writes the arrays that `snapshot` has, in the format that the extension names; a pipe with no
 // extension, or "-", gets CSV. The file holds its old bytes or all of the new.
-absl::Status WriteBodies(const std::string& path, const Snapshot& snapshot);
+absl::Status WriteBodies(const std::string& path, const Snapshot& snapshot,
+                         Coordinates coordinates = Coordinates::kCartesian);
 
 // INVALID_ARGUMENT if WriteBodies() could not start now. Changes nothing.
 absl::Status CheckWritable(const std::string& path);

@@ -6,11 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "client/formats/elements.h"
 #include "client/formats/snapshot.h"
 
 namespace orrery::formats {
 
 enum class DecimalMark { kDetect, kPoint, kComma };
+enum class AngleUnit { kDetect, kDegrees, kRadians };
 
 struct ReadOptions {
   // Leaves out rows that are no bodies, instead of refusing the file.
@@ -23,12 +25,19 @@ struct ReadOptions {
   std::string units;
   // G, in place of the file's or that of the units; 0 for those.
   double gravitational_constant = 0;
+  // The kind of orbital elements, where the file does not say. kCartesian is Jacobi's, with a note.
+  Coordinates elements = Coordinates::kCartesian;
+  // Of the elements whose columns do not say. kDetect is degrees, unless there is doubt.
+  AngleUnit angles = AngleUnit::kDetect;
 };
 
 struct Reading {
   // At least one body, with finite masses, positions and velocities. A system's bodies are
   // adjacent.
   Snapshot snapshot;
+  // One for each body, if the file gave elements, and their kind.
+  std::vector<Orbit> orbits;
+  Coordinates elements = Coordinates::kJacobi;
   std::string format;
   int64_t skipped_rows = 0;
   std::vector<std::string> notes;  // What was left out or reinterpreted, for the user to see.

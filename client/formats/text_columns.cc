@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
+#include "client/formats/text_elements.h"
 #include "client/formats/text_fields.h"
 #include "client/formats/unit_names.h"
 
@@ -41,7 +42,8 @@ constexpr const char* kVelocityNames = "velocity velocities vel vels vxyz v";
 constexpr const char* kFillers = "and then column columns cols fields format order";
 
 constexpr const char* kUnits =
-    "kg g msun msol mo mearth mjup m cm km au pc kpc mpc s d day yr year myr gyr kms nbody";
+    "kg g msun msol mo mearth mjup m cm km au pc kpc mpc s d day yr year myr gyr kms nbody "
+    "days years deg degrees rad radians";
 
 bool IsListed(const char* words, absl::string_view word) {
   const auto list = absl::StrSplit(words, ' ');
@@ -93,11 +95,12 @@ Column ParseColumn(std::string_view text) {
     return Column{FindRole(name), std::string(name), absl::AsciiStrToLower(unit)};
   };
   Column column = split(text.find_first_of(kOpeningBrackets));
+  if (FindElement(column.name)) return column;
   for (size_t at = 1; column.role == Role::kIgnored && at < text.size(); ++at) {
     if (text[at] != '_' && text[at] != '/' && text[at] != ' ') continue;
     Column shorter = split(at);
     const bool known = shorter.role != Role::kIgnored || FindVector(shorter.name) != Role::kIgnored;
-    if (known && IsUnit(text.substr(at))) return shorter;
+    if ((known || FindElement(shorter.name)) && IsUnit(text.substr(at))) return shorter;
   }
   return column;
 }
@@ -193,6 +196,7 @@ Columns ParseHeader(std::string_view line, size_t width) {
     for (const std::string_view name : names) columns.push_back(ParseColumn(name));
     while (!columns.empty() && columns.back().name.empty()) columns.pop_back();
     ExpandVectors(columns, width);
+    NameElements(columns);
     if (best.empty() || rank(columns) > rank(best)) best = std::move(columns);
   }
   IgnoreNamesakes(best);
@@ -204,13 +208,13 @@ int CountRequiredRoles(const Columns& columns) {
   for (int role = 0; role < kRequiredRoles; ++role) {
     count += std::ranges::count(columns, static_cast<Role>(role), &Column::role) > 0;
   }
-  return count;
+  return HasElements(columns) ? count + 6 : count;
 }
 
 absl::Status CheckColumns(const Columns& columns) {
   std::array<const Column*, std::size(kAliases)> by_role = {};
   for (const Column& column : columns) {
-    if (column.role == Role::kIgnored) continue;
+    if (column.role > Role::kGravity) continue;
     const int role = static_cast<int>(column.role);
     if (by_role[role] != nullptr) {
       return absl::InvalidArgumentError(
@@ -219,14 +223,16 @@ absl::Status CheckColumns(const Columns& columns) {
     }
     by_role[role] = &column;
   }
+  if (HasElements(columns)) return CheckElementColumns(columns);
   std::vector<std::string> missing;
   for (int role = 0; role < kRequiredRoles; ++role) {
     if (by_role[role] == nullptr) missing.push_back(RoleName(role));
   }
   if (!missing.empty()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("no column for ", absl::StrJoin(missing, ", "), " among (",
-                     DescribeColumns(columns), "); the columns must include mass x y z vx vy vz"));
+    return absl::InvalidArgumentError(absl::StrCat("no column for ", absl::StrJoin(missing, ", "),
+                                                   " among (", DescribeColumns(columns),
+                                                   "); the columns must include mass x y z vx vy "
+                                                   "vz, or be orbital elements such as mass a e"));
   }
   for (const Role first : {Role::kX, Role::kVx}) {
     const Column& x = *by_role[static_cast<int>(first)];

@@ -7,10 +7,11 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "client/formats/orbit.h"
 
 namespace orrery::formats {
 
-// The first kRequiredRoles must all be present.
+// The first kRequiredRoles must all be present, unless orbital elements stand for the vectors.
 enum class Role {
   kMass,
   kX,
@@ -26,6 +27,8 @@ enum class Role {
   kSystem,
   kAbsorbed,
   kGravity,
+  kJacobi,
+  kElement,
   kIgnored
 };
 inline constexpr int kRequiredRoles = 7;
@@ -34,6 +37,7 @@ struct Column {
   Role role = Role::kIgnored;
   std::string name;  // As written, without its unit.
   std::string unit;
+  Element element = Element::kAxis;  // With Role::kElement.
 };
 using Columns = std::vector<Column>;
 
@@ -41,7 +45,7 @@ using Columns = std::vector<Column>;
 // need not be separated as the rows are, and may name whole vectors: "position velocity mass".
 Columns ParseHeader(std::string_view line, size_t width);
 
-// How many of the required roles are present.
+// How many of the required roles are present, or given by elements.
 int CountRequiredRoles(const Columns& columns);
 
 // Refuses a role that is missing or named twice, and axes or softenings in different units.

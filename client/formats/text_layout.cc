@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
 #include "client/formats/text_dialects.h"
+#include "client/formats/text_elements.h"
 #include "client/formats/text_fields.h"
 #include "client/formats/text_numbers.h"
 
@@ -25,6 +26,7 @@ struct Top {
   std::vector<Line> rows;      // From the first line that is plainly data.
   std::vector<Line> numeric_comments;
   bool normalised = false;
+  bool elements = false;  // Whose rows may have few numbers.
 };
 
 struct Header {
@@ -47,8 +49,15 @@ bool IsPlainlyData(std::string_view text) {
   return HasNumbers(text, kMoreNumbersThanATitleHas);
 }
 
-absl::StatusOr<Top> ReadTop(LineReader& lines) {
-  Top top;
+bool MentionsRadians(const std::string& text) {
+  const std::vector<std::string> words =
+      absl::StrSplit(absl::AsciiStrToLower(text), absl::ByAnyChar(" \t,;:.|=()[]\""));
+  return std::ranges::count(words, "rad") + std::ranges::count(words, "radians") > 0;
+}
+
+absl::StatusOr<Top> ReadTop(LineReader& lines, const ReadOptions& options) {
+  Top top{.elements = HasElements(ParseHeader(options.columns, 0))};
+  int enough_numbers = top.elements ? 2 : 0;
   size_t titles = 0;
   std::string_view text;
   while (top.rows.size() < kSampleRows && lines.Next(text)) {
@@ -59,7 +68,13 @@ absl::StatusOr<Top> ReadTop(LineReader& lines) {
     if (kind == LineKind::kEmpty) continue;
     Line line{lines.number(), std::string(text), kind == LineKind::kComment};
     if (!line.comment && !HasNumbers(text, kRequiredRoles)) SeparateTouchingNumbers(line.text);
-    const bool data = IsPlainlyData(line.text);
+    const bool data =
+        IsPlainlyData(line.text) || (top.elements && HasNumbers(line.text, enough_numbers));
+    if (!data && top.rows.empty() && top.preamble.size() < kMostComments &&
+        HasElements(ParseHeader(line.text, 0))) {
+      top.elements = true;
+      enough_numbers = line.comment ? 2 : 1;  // A title may follow a comment.
+    }
     if (line.comment && data && top.numeric_comments.size() < kMostComments) {
       top.numeric_comments.push_back(line);
     }
@@ -95,7 +110,7 @@ char ChooseSeparator(const Top& top) {
   };
   for (const Line& line : top.preamble) {
     const size_t width = SplitFields(line.text, '\t').size();
-    if (line.comment || width < kRequiredRoles || top.rows.empty()) continue;
+    if (line.comment || width < (top.elements ? 2 : kRequiredRoles) || top.rows.empty()) continue;
     const auto fitting = std::ranges::count_if(top.rows, [&](const Line& row) {
       return SplitFields(row.text, '\t').size() == width && CountNumbers(row.text, '\t') > 0;
     });
@@ -189,6 +204,17 @@ bool HasRowNames(const Layout& layout, size_t width) {
   return layout.columns.size() + 1 == width && 2 * named > std::ssize(layout.rows);
 }
 
+// Whether angles are radians, or periods days, may be said only there.
+void TakeUnitsRow(const std::string& row, Layout& layout) {
+  const std::vector<std::string_view> cells = SplitFields(row, layout.separator);
+  for (size_t i = 0; cells.size() == layout.columns.size() && i < cells.size(); ++i) {
+    std::string& unit = layout.columns[i].unit;
+    if (!unit.empty()) continue;
+    unit = absl::AsciiStrToLower(std::string(cells[i]));
+    std::erase_if(unit, [](char c) { return !absl::ascii_isalnum(c); });
+  }
+}
+
 // Columns with no names: seven, or eight with a leading id, after any that are always empty.
 absl::StatusOr<Columns> AssumeColumns(const Layout& layout, size_t width, const std::string& name) {
   size_t margin = width;
@@ -226,9 +252,11 @@ absl::Status LineError(const std::string& name, int64_t line, absl::string_view 
 
 absl::StatusOr<Layout> FindLayout(LineReader& lines, const std::string& name,
                                   const ReadOptions& options) {
-  ASSIGN_OR_RETURN(Top top, ReadTop(lines));
+  ASSIGN_OR_RETURN(Top top, ReadTop(lines, options));
   // With no good row to go by, the lines that are there show the separator.
-  const Top sample{.preamble = top.preamble, .rows = top.rows.empty() ? top.preamble : top.rows};
+  const Top sample{.preamble = top.preamble,
+                   .rows = top.rows.empty() ? top.preamble : top.rows,
+                   .elements = top.elements};
   Layout layout{.separator = ChooseSeparator(sample)};
   layout.normalised = top.normalised;
   layout.numeric_comments = std::move(top.numeric_comments);
@@ -236,6 +264,7 @@ absl::StatusOr<Layout> FindLayout(LineReader& lines, const std::string& name,
   const std::optional<Header> header = FindHeader(top.preamble, width);
   const int64_t header_line = header && !header->comment ? header->line : 0;
 
+  std::string units_row;
   for (Line& line : top.preamble) {
     if (const size_t mark = line.text.find_first_of(":=");
         line.comment && mark != std::string::npos &&
@@ -243,16 +272,30 @@ absl::StatusOr<Layout> FindLayout(LineReader& lines, const std::string& name,
       const size_t end = line.text.find_last_not_of(",; \t");
       layout.units = Line{line.number, line.text.substr(mark + 1, end - mark)};
     }
+    if ((!header || line.number != header->line || !options.columns.empty()) &&
+        MentionsRadians(line.text)) {
+      layout.radians_line = line.number;
+    }
     if (!header && options.columns.empty() && MentionsAnotherOrder(line.text)) {
       layout.notes.push_back(absl::StrCat(
           name, " line ", line.number, ": ", Quote(line.text),
           " suggests another order, but the columns are read as mass x y z vx vy vz; name them in "
           "a header or with --columns"));
     }
-    if (line.comment || line.number <= header_line || IsUnitsRow(line.text)) continue;
+    if (line.number > header_line && IsUnitsRow(line.text)) {
+      units_row = line.text;
+      continue;
+    }
+    if (line.comment || line.number <= header_line) continue;
     if (header_line == 0) {
       const std::string_view text = Trim(line.text);
       const bool wordy = CountNumbers(text, layout.separator) == 0;
+      // The row of a system's centre may be no more than a name and a mass.
+      if (top.elements && !wordy && (!header || line.number > header->line) &&
+          &line == &top.preamble.back()) {
+        layout.rows.push_back(std::move(line));
+        continue;
+      }
       if (IsTitle(line, layout.separator, top.rows.empty() ? 0 : width)) continue;
       if (!options.columns.empty() && wordy && absl::ascii_isalpha(text[0]) &&
           &line == &top.preamble.back()) {
@@ -287,6 +330,7 @@ absl::StatusOr<Layout> FindLayout(LineReader& lines, const std::string& name,
     if (const absl::Status status = CheckColumns(layout.columns); !status.ok()) {
       return LineError(name, header->line, status.message());
     }
+    if (HasElements(layout.columns)) TakeUnitsRow(units_row, layout);
     if (HasRowNames(layout, width)) layout.columns.insert(layout.columns.begin(), Column{});
   } else if (!layout.rows.empty()) {
     ASSIGN_OR_RETURN(layout.columns,

@@ -34,6 +34,8 @@ struct Layout {
   std::vector<Line> numeric_comments;
   // What a comment such as "# units: si" above the rows says.
   std::optional<Line> units;
+  // A line above the rows, other than the header, that speaks of radians; 0 if none does.
+  int64_t radians_line = 0;
   // For Reading::notes.
   std::vector<std::string> notes;
   // A lone whole number above the rows, which must turn out to be their count.

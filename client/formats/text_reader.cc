@@ -12,6 +12,7 @@
 #include "base/status_macros.h"
 #include "client/formats/systems.h"
 #include "client/formats/text_dialects.h"
+#include "client/formats/text_elements.h"
 #include "client/formats/text_fields.h"
 #include "client/formats/text_layout.h"
 #include "client/formats/text_numbers.h"
@@ -33,6 +34,8 @@ class RowReader {
  public:
   RowReader(const std::string& name, Layout layout, const ReadOptions& options)
       : name_(name), layout_(std::move(layout)), options_(options), numbers_(options.decimal_mark) {
+    elements_ = HasElements(layout_.columns);
+    if (options.elements != Coordinates::kCartesian) reading_.elements = options.elements;
     DropNameColumns();
     DropForeignRadii();
   }
@@ -55,6 +58,7 @@ class RowReader {
     AddNotes();
     RETURN_IF_ERROR(SettleUnits(name_, layout_, options_, reading_));
     GroupSystems();
+    if (elements_) RETURN_IF_ERROR(PlaceBodies(name_, layout_, options_, lines_, reading_));
     return std::move(reading_);
   }
 
@@ -77,7 +81,11 @@ class RowReader {
 
   // Tables of planets often give radii in km beside positions in au.
   void DropForeignRadii() {
-    const auto x = std::ranges::find(layout_.columns, Role::kX, &Column::role);
+    const auto x = std::ranges::find_if(layout_.columns, [](const Column& c) {
+      return c.role == Role::kX ||
+             (c.role == Role::kElement && Family(c.element) == Element::kAxis &&
+              c.element != Element::kPeriod);
+    });
     const auto radius = std::ranges::find(layout_.columns, Role::kRadius, &Column::role);
     if (x == layout_.columns.end() || radius == layout_.columns.end()) return;
     if (x->unit.empty() || radius->unit.empty() || x->unit == radius->unit) return;
@@ -102,6 +110,11 @@ class RowReader {
     const size_t width = layout_.columns.size();
     SplitFields(text, layout_.separator, fields_);
     while (fields_.size() > width && fields_.back().empty()) fields_.pop_back();
+    // The row of a system's centre may end where its elements would start.
+    while (elements_ && fields_.size() < width &&
+           layout_.columns[fields_.size()].role >= Role::kElement) {
+      fields_.emplace_back();
+    }
     return fields_.size() == width;
   }
 
@@ -146,10 +159,15 @@ class RowReader {
     std::optional<int64_t> id;
     std::optional<int64_t> type;
     std::string_view system;
+    Orbit orbit;
     for (size_t index = 0; index < columns.size(); ++index) {
       const Role role = columns[index].role;
       const std::string_view field = fields_[index];
-      if (role == Role::kIgnored) continue;
+      if (elements_ && role == Role::kIgnored &&
+          absl::EqualsIgnoreCase(std::string(field), "total")) {
+        return Complain(index, "marks a row of sums, which is no body");
+      }
+      if (role == Role::kIgnored || (role == Role::kElement && IsBlankCell(field))) continue;
       if (role == Role::kId) {
         id = ParseWholeNumber(field);
         if (id) continue;
@@ -178,7 +196,12 @@ class RowReader {
       if ((role == Role::kSoftening || role == Role::kRadius) && *value < 0) {
         return Complain(index, "is a negative length");
       }
-      if (role == Role::kAbsorbed && *value != 0 && *value != 1) {
+      if (role == Role::kElement) orbit.Set(columns[index].element, *value);
+      if (role == Role::kJacobi && !lines_.empty() &&
+          (*value == 1) != (reading_.elements == Coordinates::kJacobi)) {
+        return Complain(index, "must be the same in every row");
+      }
+      if ((role == Role::kAbsorbed || role == Role::kJacobi) && *value != 0 && *value != 1) {
         return Complain(index, "is neither 0 nor 1");
       }
       if (const double known = reading_.snapshot.gravitational_constant;
@@ -190,8 +213,15 @@ class RowReader {
     Snapshot& snapshot = reading_.snapshot;
     const auto of = [&](Role role) { return values[static_cast<int>(role)]; };
     snapshot.mass.push_back(of(Role::kMass));
-    snapshot.position.insert(snapshot.position.end(), values.begin() + 1, values.begin() + 4);
-    snapshot.velocity.insert(snapshot.velocity.end(), values.begin() + 4, values.begin() + 7);
+    if (elements_) {
+      reading_.orbits.push_back(orbit);
+      lines_.push_back(line);
+      if (of(Role::kJacobi) == 1) reading_.elements = Coordinates::kJacobi;
+      if (of(Role::kJacobi) == 0) reading_.elements = Coordinates::kHeliocentric;
+    } else {
+      snapshot.position.insert(snapshot.position.end(), values.begin() + 1, values.begin() + 4);
+      snapshot.velocity.insert(snapshot.velocity.end(), values.begin() + 4, values.begin() + 7);
+    }
     if (id) snapshot.id.push_back(*id);
     if (type) snapshot.type.push_back(static_cast<int32_t>(*type));
     if (!std::isnan(of(Role::kSoftening))) snapshot.softening.push_back(of(Role::kSoftening));
@@ -246,7 +276,14 @@ class RowReader {
 
   void GroupSystems() {
     const std::vector<int64_t> order = GroupingOrder(reading_.snapshot.system);
-    if (!order.empty()) reading_.snapshot = Select(reading_.snapshot, order);
+    if (order.empty()) return;
+    reading_.snapshot = Select(reading_.snapshot, order);
+    const auto reorder = [&](auto& values) {
+      const auto before = values;
+      for (size_t i = 0; i < values.size(); ++i) values[i] = before[order[i]];
+    };
+    reorder(reading_.orbits);
+    reorder(lines_);
   }
 
   void AddNotes() {
@@ -280,6 +317,8 @@ class RowReader {
   const ReadOptions& options_;
   NumberReader numbers_;
   SystemLabeller systems_;
+  bool elements_ = false;
+  std::vector<int64_t> lines_;  // Of the bodies, if they are given as elements.
   std::vector<std::string_view> fields_;
   std::string rewritten_;  // What fields_ may point into.
   Reading reading_;

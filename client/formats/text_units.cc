@@ -12,8 +12,11 @@
 namespace orrery::formats {
 namespace {
 
-std::optional<Dimension> DimensionOf(Role role) {
-  switch (role) {
+std::optional<Dimension> DimensionOf(const Column& column) {
+  switch (column.role) {
+    case Role::kElement:
+      if (Family(column.element) != Element::kAxis) return std::nullopt;
+      return column.element == Element::kPeriod ? Dimension::kTime : Dimension::kLength;
     case Role::kMass:
       return Dimension::kMass;
     case Role::kX:
@@ -74,7 +77,7 @@ absl::Status SettleUnits(const std::string& name, const Layout& layout, const Re
         " and not ", constant, ours ? "; leave out --G" : "; mend or remove its column G"));
   }
   for (const Column& column : layout.columns) {
-    const std::optional<Dimension> dimension = DimensionOf(column.role);
+    const std::optional<Dimension> dimension = DimensionOf(column);
     if (dimension && Contradicts(*units, *dimension, column.unit)) {
       return absl::InvalidArgumentError(absl::StrCat(
           name, ": the column ", Quote(column.name), " is in ", column.unit, ", but the units are ",

@@ -14,16 +14,43 @@ namespace {
 
 constexpr size_t kWriteBytes = 1 << 18;
 
+// Six numbers a body; none for Cartesian coordinates.
+absl::StatusOr<std::vector<double>> ListElements(const Snapshot& snapshot,
+                                                 Coordinates coordinates) {
+  std::vector<double> values;
+  if (coordinates == Coordinates::kCartesian) return values;
+  if (snapshot.mass.empty() || snapshot.position.empty() || snapshot.velocity.empty()) {
+    return absl::InvalidArgumentError("orbital elements need masses, positions and velocities");
+  }
+  values.reserve(6 * snapshot.size());
+  const std::vector<int64_t> bounds = SystemBounds(snapshot);
+  for (size_t i = 0; i + 1 < bounds.size(); ++i) {
+    ASSIGN_OR_RETURN(const std::vector<Orbit> orbits,
+                     FindOrbits(snapshot, bounds[i], bounds[i + 1] - bounds[i], coordinates));
+    for (const Orbit& orbit : orbits) {
+      for (const Element element : {Element::kAxis, Element::kEccentricity, Element::kInclination,
+                                    Element::kNode, Element::kPeriapsis, Element::kMeanAnomaly}) {
+        values.push_back(orbit[element]);
+      }
+    }
+  }
+  return values;
+}
+
 // Calls visit(array, names of its columns) for each array that is present, in the file's order.
 template <typename Visit>
-void ForEachArray(const Snapshot& snapshot, bool id_first, const Visit& visit) {
+void ForEachArray(const Snapshot& snapshot, const std::vector<double>& elements, bool id_first,
+                  const Visit& visit) {
   const auto if_present = [&](const auto& array, std::initializer_list<const char*> names) {
     if (!array.empty()) visit(array, names);
   };
   if (id_first) if_present(snapshot.id, {"id"});
   if_present(snapshot.mass, {"mass"});
-  if_present(snapshot.position, {"x", "y", "z"});
-  if_present(snapshot.velocity, {"vx", "vy", "vz"});
+  if_present(elements, {"a", "e", "inc_deg", "node_deg", "periapsis_deg", "mean_anomaly_deg"});
+  if (elements.empty()) {
+    if_present(snapshot.position, {"x", "y", "z"});
+    if_present(snapshot.velocity, {"vx", "vy", "vz"});
+  }
   if_present(snapshot.acceleration, {"ax", "ay", "az"});
   if_present(snapshot.potential, {"potential"});
   if (!id_first) if_present(snapshot.id, {"id"});
@@ -34,15 +61,21 @@ void ForEachArray(const Snapshot& snapshot, bool id_first, const Visit& visit) {
   if_present(snapshot.system, {"system"});
 }
 
-absl::Status WriteTable(const Snapshot& snapshot, char separator, OutputFile& file) {
+absl::Status WriteTable(const Snapshot& snapshot, Coordinates coordinates, char separator,
+                        OutputFile& file) {
   const bool spaced = separator == ' ';
   const int64_t count = snapshot.size();
   if (count == 0) return absl::InvalidArgumentError("there are no bodies to write");
+  ASSIGN_OR_RETURN(const std::vector<double> elements, ListElements(snapshot, coordinates));
   std::string text = spaced ? "# " : "";
-  ForEachArray(snapshot, spaced, [&](const auto&, auto names) {
+  ForEachArray(snapshot, elements, spaced, [&](const auto&, auto names) {
     for (const char* name : names) (text += name) += separator;
   });
   std::string constants;  // The cells that every row ends with.
+  if (!elements.empty()) {
+    (text += "jacobi") += separator;
+    constants = {coordinates == Coordinates::kJacobi ? '1' : '0', separator};
+  }
   if (!snapshot.units.empty()) {
     ASSIGN_OR_RETURN(const UnitSystem* units, FindUnits(snapshot.units));
     (text += UnitsHeading(units->name)) += separator;
@@ -52,18 +85,19 @@ absl::Status WriteTable(const Snapshot& snapshot, char separator, OutputFile& fi
   }
   text.back() = '\n';
   for (int64_t body = 0; body < count; ++body) {
-    ForEachArray(snapshot, spaced, [&]<typename T>(const std::vector<T>& array, auto names) {
-      for (size_t i = body * names.size(); i < (body + 1) * names.size(); ++i) {
-        if (static_cast<const void*>(&array) == &snapshot.system) {
-          AppendSystemCell(snapshot.system_names, snapshot.system[i], text);
-        } else if constexpr (std::is_integral_v<T>) {
-          absl::StrAppend(&text, array[i]);
-        } else {
-          AppendNumber(array[i], text);
-        }
-        text += separator;
-      }
-    });
+    ForEachArray(snapshot, elements, spaced,
+                 [&]<typename T>(const std::vector<T>& array, auto names) {
+                   for (size_t i = body * names.size(); i < (body + 1) * names.size(); ++i) {
+                     if (static_cast<const void*>(&array) == &snapshot.system) {
+                       AppendSystemCell(snapshot.system_names, snapshot.system[i], text);
+                     } else if constexpr (std::is_integral_v<T>) {
+                       absl::StrAppend(&text, array[i]);
+                     } else {
+                       AppendNumber(array[i], text);
+                     }
+                     text += separator;
+                   }
+                 });
     text += constants;
     text.back() = '\n';
     if (text.size() >= kWriteBytes) {
@@ -76,16 +110,16 @@ absl::Status WriteTable(const Snapshot& snapshot, char separator, OutputFile& fi
 
 }  // namespace
 
-absl::Status WriteCsv(const Snapshot& snapshot, OutputFile& file) {
-  return WriteTable(snapshot, ',', file);
+absl::Status WriteCsv(const Snapshot& snapshot, Coordinates coordinates, OutputFile& file) {
+  return WriteTable(snapshot, coordinates, ',', file);
 }
 
-absl::Status WriteTsv(const Snapshot& snapshot, OutputFile& file) {
-  return WriteTable(snapshot, '\t', file);
+absl::Status WriteTsv(const Snapshot& snapshot, Coordinates coordinates, OutputFile& file) {
+  return WriteTable(snapshot, coordinates, '\t', file);
 }
 
-absl::Status WriteSpacedText(const Snapshot& snapshot, OutputFile& file) {
-  return WriteTable(snapshot, ' ', file);
+absl::Status WriteSpacedText(const Snapshot& snapshot, Coordinates coordinates, OutputFile& file) {
+  return WriteTable(snapshot, coordinates, ' ', file);
 }
 
 }  // namespace orrery::formats

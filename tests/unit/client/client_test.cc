@@ -8,11 +8,15 @@
 #include <random>
 
 #include "client/cli/display.h"
+#include "client/cli/names.h"
 #include "client/cli/sweep_plan.h"
 #include "client/cli/values.h"
 #include "client/cpp/frames.h"
 #include "client/cpp/options.h"
 #include "client/cpp/private_server.h"
+#include "client/formats/unit_names.h"
+#include "proto/arrays.h"
+#include "proto/units.h"
 
 namespace orrery {
 namespace {
@@ -75,6 +79,62 @@ TEST(FrameAssembler, GivesEachFrameOnceWhereverTheStreamBreaks) {
       }
     }
     EXPECT_THAT(seen, ElementsAre(2, 3, 4, 5));
+  }
+}
+
+// What comes before frame k: k events, then two rows of outcomes, a message each.
+std::vector<v1::StreamFramesResponse> Preamble(int64_t frame) {
+  std::vector<v1::StreamFramesResponse> items;
+  for (int64_t body = 0; body < frame; ++body) {
+    v1::Events& events = *items.emplace_back().mutable_events();
+    events.set_frame(frame);
+    events.add_events()->set_body(body);
+  }
+  for (const int64_t row : {0, 1}) {
+    v1::Outcomes& rows = *items.emplace_back().mutable_outcomes();
+    rows.set_offset(row);
+    for (v1::Array* array :
+         {rows.mutable_system(), rows.mutable_outcome(), rows.mutable_time(), rows.mutable_steps(),
+          rows.mutable_body(), rows.mutable_other(), rows.mutable_energy_error()}) {
+      SetArray<int64_t>(std::array{frame + row}, 1, *array);
+    }
+  }
+  return items;
+}
+
+TEST(FrameAssembler, GivesEventsAndOutcomesOnceWhereverTheStreamBreaks) {
+  std::mt19937 random(4);
+  client::FrameAssembler assembler({});
+  for (int64_t seen = 0; seen < 40;) {
+    int budget = static_cast<int>(random() % (4 * seen + 8));
+    for (int64_t k = assembler.Restart().first_frame(); budget > 0; ++k) {
+      for (const v1::StreamFramesResponse& item : Preamble(k)) {
+        if (budget-- <= 0) break;
+        ASSERT_TRUE(
+            (item.has_events() ? assembler.Add(item.events()) : assembler.Add(item.outcomes()))
+                .ok());
+      }
+      for (int64_t body = 0; body <= k && budget-- > 0; ++body) {
+        const std::optional<client::Frame> frame = assembler.Add(Chunk(k, body)).value();
+        if (!frame) continue;
+        ASSERT_EQ(frame->index, seen++);
+        ASSERT_EQ(frame->events.size(), k);
+        for (int64_t i = 0; i < k; ++i) EXPECT_EQ(frame->events[i].body(), i);
+        EXPECT_THAT(frame->outcomes.steps, ElementsAre(k, k + 1));
+      }
+    }
+  }
+  assembler.Restart();
+  EXPECT_TRUE(absl::IsDataLoss(assembler.Add(Preamble(1)[0].events())));
+  EXPECT_TRUE(absl::IsDataLoss(assembler.Add(Preamble(0)[1].outcomes())));
+}
+
+TEST(Units, FilesAndTheApiAgreeOnNamesAndOnG) {
+  for (int value = 1; value <= v1::Units_MAX; ++value) {
+    const auto units = static_cast<v1::Units>(value);
+    EXPECT_EQ(cli::ParseUnits(v1::Units_Name(units)).value(), units);
+    EXPECT_EQ(formats::FindUnits(cli::UnitsName(units)).value()->gravitational_constant,
+              GravitationalConstantIn(units));
   }
 }
 
@@ -183,8 +243,8 @@ TEST(SweepPlan, KeysFollowWhatShapesTheResult) {
   EXPECT_EQ(Plan({{"priority", "0,1"}}).runs.size(), 2);
 
   const cli::Arguments from_file = {.files = {"a"}, .settings = {{"t-end", "1"}}};
-  EXPECT_NE(cli::PlanSweep(from_file, {{.mass = {1}}})->runs[0].key,
-            cli::PlanSweep(from_file, {{.mass = {2}}})->runs[0].key);
+  EXPECT_NE(cli::PlanSweep(from_file, {.bodies = {{.mass = {1}}}})->runs[0].key,
+            cli::PlanSweep(from_file, {.bodies = {{.mass = {2}}}})->runs[0].key);
 }
 
 }  // namespace

@@ -381,6 +381,45 @@ TEST_F(TextTest, WritingFollowsLinksAndKeepsPermissions) {
             fs::perms::owner_read | fs::perms::owner_write);
 }
 
+TEST_F(TextTest, SystemsRadiiAndUnitsComeBackFromEveryLayout) {
+  std::mt19937_64 random(5);
+  Snapshot bodies = RandomBodies(random, 6);
+  bodies.radius = {0, 1, 2, 3, 4, 5.5};
+  bodies.absorbed = {0, 1, 0, 0, 0, 1};
+  bodies.system = {0, 0, 1, 2, 3, 4};
+  bodies.system_names = {"7", "a \"b\", c #1", "=1+1", "007", "Kepler-11"};
+  bodies.units = "pc/km/s/Msun";
+  bodies.gravitational_constant = 4.3e-3;
+  for (const char* name : {"out.csv", "out.tsv", "out.txt"}) {
+    ASSERT_TRUE(WriteBodies(Path(name), bodies).ok());
+    EXPECT_EQ(ReadBodies(Path(name)).value().snapshot, bodies) << name;
+  }
+}
+
+TEST_F(TextTest, EverySpellingOfElementsGivesTheSameBodies) {
+  const Snapshot clean = Bodies("mass,a,e,inc\n1,0,0,0\n0.5,2,0.25,90\n");
+  ASSERT_THAT(clean.position, ElementsAre(-0.5, 0, 0, 1, 0, 0));
+  for (const char* text : {
+           "m a e i\n1\n0.5 2 0.25 90\n",
+           "# m a e i\n1\n0.5 2 0.25 90\n",
+           "# name m a e i\nSun 1\nb 0.5 2 0.25 90\n",
+           "Run 3 of a model\nName\tMass\tSemi-major axis\tEcc\tIncl (deg)\nThe "
+           "Sun\t1\t\t\t\nb\t0.5\t2\t0.25\t90\n",
+           "mass;a;e;inc\n1;-;NA;nan\n0,5;2;0,25;90\n",
+           "mass,q,e,inc_rad\n1,,,\n0.5,1.5,0.25,1.5707963267948966\n",
+           "mass,period,a,e,inc,M\n1\n0.5,99,2,0.25,90,360\n",
+           "mass,a,e,inc\nMsun,au,-,rad\n1\n0.5,2,0.25,1.5707963267948966\n",
+           "M [Msun],a_au,e,inc\n1\n0.5,2,0.25,90\n",
+       }) {
+    EXPECT_EQ(Bodies(text), clean) << text;
+  }
+  EXPECT_EQ(Bodies("1,0,0,0\n0.5,2,0.25,90\n", {.columns = "m,a,e,i"}), clean);
+  EXPECT_EQ(Bodies("1\n0.5 2 0.25 90\n", {.columns = "m,a,e,i"}), clean);
+  // Beside positions, and in prose, these letters are no elements.
+  EXPECT_EQ(Bodies("a,e," + kHeader + "9,9," + kFirst + "9,9," + kSecond), kBodies);
+  EXPECT_EQ(Bodies("# I made a mass model of M31\n" + kRows), kBodies);
+}
+
 TEST_F(TextTest, CheckingAnOutputChangesNothing) {
   EXPECT_TRUE(CheckWritable(Path("new.csv")).ok());
   EXPECT_TRUE(fs::is_empty(folder_));
