@@ -7,6 +7,7 @@ print(job.result().position)
 from orrery import aio, plot
 from orrery._blocking import Client, Job, connect
 from orrery._bodies import Bodies
+from orrery._files import read, write
 from orrery._frames import Frame
 from orrery._job import Selection
 from orrery._options import Options
@@ -15,6 +16,7 @@ from orrery._table import Table
 from orrery.errors import (
     DataLoss,
     FailedPrecondition,
+    FileError,
     InvalidArgument,
     JobCancelled,
     JobError,
@@ -31,8 +33,9 @@ from orrery.errors import (
 )
 
 __all__ = [
-    "Bodies", "Client", "DataLoss", "FailedPrecondition", "Frame", "InvalidArgument", "Job",
-    "JobCancelled", "JobError", "JobFailed", "JobPaused", "NotFound", "Options", "OrreryError",
-    "OrreryWarning", "Parameters", "PermissionDenied", "Potential", "ResourceExhausted",
-    "Selection", "Table", "Timeout", "Unauthenticated", "Unavailable", "aio", "connect", "plot",
+    "Bodies", "Client", "DataLoss", "FailedPrecondition", "FileError", "Frame", "InvalidArgument",
+    "Job", "JobCancelled", "JobError", "JobFailed", "JobPaused", "NotFound", "Options",
+    "OrreryError", "OrreryWarning", "Parameters", "PermissionDenied", "Potential",
+    "ResourceExhausted", "Selection", "Table", "Timeout", "Unauthenticated", "Unavailable", "aio",
+    "connect", "plot", "read", "write",
 ]  # fmt: skip

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -66,11 +67,32 @@ def integers(name: str, value: object, dtype: type[np.signedinteger[Any]]) -> Ar
     return array.astype(dtype, copy=False)
 
 
-def encode(array: Array, message: bodies_pb2.Array) -> None:
-    little = array.astype(array.dtype.newbyteorder("<"), copy=False)
-    message.dtype = _WIRE_CODES[little.dtype]
-    message.shape.extend(little.shape)
-    message.data = little.tobytes()
+Parts = list[bytes | memoryview]
+
+
+def _nest(kind: Any, name: str, parts: Parts) -> Parts:
+    """`parts` as a length-delimited field of a message, in protobuf's encoding."""
+    head = bytearray()
+    for number in (kind.DESCRIPTOR.fields_by_name[name].number << 3 | 2, sum(map(len, parts))):
+        while number >= 0x80:
+            head.append(number & 0x7F | 0x80)
+            number >>= 7
+        head.append(number)
+    return [bytes(head), *parts]
+
+
+def encode(kind: Any, arrays: Mapping[str, Array]) -> bytes:
+    """A serialised message of this kind, with `arrays` as its `bodies`.
+
+    It copies them once, where protobuf's own classes would do so four times.
+    """
+    parts: Parts = []
+    for name, array in arrays.items():
+        little = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+        head = bodies_pb2.Array(dtype=_WIRE_CODES[little.dtype], shape=little.shape)
+        data = _nest(bodies_pb2.Array, "data", [little.reshape(-1).view(np.uint8).data])
+        parts += _nest(bodies_pb2.Bodies, name, [head.SerializeToString(), *data])
+    return b"".join(_nest(kind, "bodies", parts))
 
 
 def decode(name: str, message: bodies_pb2.Array) -> Array:

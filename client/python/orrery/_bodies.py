@@ -60,6 +60,7 @@ class Bodies:
     absorbed = Field(integer=np.int32)
     acceleration = Field(_units.ACCELERATION, ("ax", "ay", "az"))
     potential = Field(_units.POTENTIAL)
+    system_names: tuple[str, ...] = ()  # By label, if a file gave its systems names.
 
     def __init__(
         self,
@@ -123,7 +124,9 @@ class Bodies:
         for name, array in arrays.items():
             if (dimension := FIELDS[name].dimension) != _units.NUMBER:
                 arrays[name] = array * np.float64(old.size(dimension) / new.size(dimension))
-        return Bodies(units=units, G=None, **arrays)
+        converted = Bodies(units=units, G=None, **arrays)
+        converted.system_names = self.system_names
+        return converted
 
     def quantity(self, name: str) -> Any:
         """An array as an astropy quantity."""
@@ -216,6 +219,33 @@ class Bodies:
                     f"{name}: has shape {array.shape}, expected {expected}"
                 ) from None
         return Bodies(units=units, G=G, **arrays)
+
+    @staticmethod
+    def from_elements(
+        mass: Any,
+        *,
+        elements: str = "jacobi",
+        units: str | None = None,
+        G: float | None = None,
+        **arrays: Any,
+    ) -> "Bodies":
+        """Bodies on orbits about the first one, in the frame of their centre of mass.
+
+        Give `a`, `period` or `q`, and any of `e`, `inc`, `node`, `periapsis` or `pomega`, and
+        `mean_anomaly`, `true_anomaly` or `mean_longitude`; angles are in degrees. Each has an entry
+        for each body, with 0 or None for the first, or is one number for all. Entries that are
+        arrays are broadcast together, and make an ensemble with a system for each of their values.
+        `elements` is "jacobi" or "heliocentric".
+        """
+        from orrery import _elements
+
+        return _elements.place(Bodies(units=units, G=G), elements, {"mass": mass} | arrays)
+
+    def to_elements(self, elements: str = "jacobi") -> Table:
+        """A row a body: a, e, inc, node, periapsis and mean_anomaly; NaN for a system's centre."""
+        from orrery import _elements
+
+        return _elements.find(self, elements)
 
     @staticmethod
     def from_rebound(simulation: Any) -> "Bodies":

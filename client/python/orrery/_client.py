@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Self, Unpack
 
+import numpy as np
+
 from orrery import _options, _sweep, errors
 from orrery._bodies import Bodies
 from orrery._connection import Connection, deadline_after
@@ -177,16 +179,19 @@ class AsyncClient:
         `systems` is a list of them, or bodies with a `system` array. An interrupt cancels the job.
         """
         if isinstance(systems, list | tuple):
-            parts = (to_bodies(system, parameters.get("units")) for system in systems)
+            parts = (to_bodies(system, parameters) for system in systems)
             systems = await self._connection.transport.offload(
                 lambda: Bodies.join(parts, as_systems=True)
             )
         submission = await self._prepare(systems, parameters)
-        if "system" not in (submission.bodies or ()):
+        if submission.bodies is None or "system" not in submission.bodies:
             raise errors.InvalidArgument("systems: give a list, or bodies with a system array")
         async with self._cancelling([submission]):
             job = await self._send(submission)
-            return await job.outcomes(progress=progress)
+            table = await job.outcomes(progress=progress)
+        if names := submission.bodies.system_names:
+            table.columns = {"name": np.array(names, object)[table["system"]]} | table.columns
+        return table
 
     async def sweep(
         self,

@@ -30,7 +30,21 @@ def find_server() -> str:
     return program
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
+def _has_client(pid: int, socket: str) -> bool:
+    try:
+        held = {os.readlink(file) for file in Path(f"/proc/{pid}/fd").iterdir()}
+        rows = map(str.split, Path("/proc/net/unix").read_text(errors="replace").splitlines())
+    except OSError:
+        return False
+    connected = (row for row in rows if row[7:] == [socket] and row[5] == "03")
+    return any(f"socket:[{row[6]}]" in held for row in connected)
+
+
+def _end(process: "subprocess.Popen[bytes]", socket: str) -> None:
+    # A closed channel hangs up a moment later, and would print the server's farewell until then.
+    deadline = time.monotonic() + 1
+    while _has_client(process.pid, socket) and time.monotonic() < deadline:
+        time.sleep(0.002)
     # Closing its input would do, but that a forked child may hold the pipe too.
     process.terminate()
     try:
@@ -90,7 +104,7 @@ class PrivateServer:
             start_new_session=True,
         )
         resources.enter_context(self.process)
-        resources.callback(_end, self.process)
+        resources.callback(_end, self.process, self.address.removeprefix("unix:"))
         while not ready.exists():
             if (status := self.process.poll()) is not None:
                 cause = self.log() or f"exit status {status}"

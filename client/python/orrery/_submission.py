@@ -12,10 +12,11 @@ import numpy as np
 
 from orrery import _arrays
 from orrery._bodies import REQUIRED, Bodies
+from orrery._files import read
 from orrery._parameters import assign, make_spec
 from orrery._table import Table
 from orrery.errors import InvalidArgument, warn
-from orrery.v1 import bodies_pb2, job_pb2, orrery_pb2
+from orrery.v1 import job_pb2, orrery_pb2
 
 CHUNK_BODIES = 16384
 
@@ -23,11 +24,14 @@ CHUNK_BODIES = 16384
 Source = Bodies | str | os.PathLike[str] | Any
 
 
-def to_bodies(source: Source, units: str | None) -> Bodies:
-    """In `units`, if both they and the source's own are given."""
+def to_bodies(source: Source, parameters: Mapping[str, Any]) -> Bodies:
+    """In the job's units, if both it and the source name some."""
+    units = parameters.get("units")
     rebound = sys.modules.get("rebound")
     if isinstance(source, Bodies):
         bodies = source
+    elif isinstance(source, str | os.PathLike):
+        bodies = read(source, units=units, G=parameters.get("G"))
     elif rebound and isinstance(source, rebound.Simulation):
         bodies = Bodies.from_rebound(source)
     elif isinstance(source, Table):
@@ -57,7 +61,7 @@ class Submission:
         given = {name: value for name, value in parameters.items() if value is not None}
         if (source is None) == ("model" not in given):
             raise InvalidArgument('give either bodies or a model, such as model="plummer", n=1024')
-        bodies = None if source is None else to_bodies(source, given.get("units"))
+        bodies = None if source is None else to_bodies(source, given)
         if bodies is not None:
             given = {"units": bodies.units, "G": bodies._G} | given
         spec = make_spec(given)
@@ -73,25 +77,24 @@ class Submission:
     def fits_one_message(self) -> bool:
         return self.bodies is None or len(self.bodies) <= CHUNK_BODIES
 
-    def _encode(self, first: int, message: bodies_pb2.Bodies) -> None:
-        for name, array in self.bodies.arrays.items() if self.bodies is not None else ():
-            _arrays.encode(array[first : first + CHUNK_BODIES], getattr(message, name))
+    def _chunks(self, kind: Any) -> Iterator[bytes]:
+        if self.bodies is not None:
+            for first in range(0, len(self.bodies), CHUNK_BODIES):
+                rows = slice(first, first + CHUNK_BODIES)
+                yield _arrays.encode(kind, {n: a[rows] for n, a in self.bodies.arrays.items()})
 
-    def request(self) -> orrery_pb2.SubmitJobRequest:
+    def request(self) -> bytes:
+        # Serialised messages merge when they are joined.
         request = orrery_pb2.SubmitJobRequest(request_id=self.request_id, spec=self.spec)
-        self._encode(0, request.bodies)
-        return request
+        return b"".join([request.SerializeToString(), *self._chunks(orrery_pb2.SubmitJobRequest)])
 
-    def upload(self) -> Iterator[orrery_pb2.UploadJobRequest]:
+    def upload(self) -> Iterator[bytes]:
         count = len(self.bodies or ())
         header = orrery_pb2.UploadHeader(
             request_id=self.request_id, spec=self.spec, body_count=count
         )
-        yield orrery_pb2.UploadJobRequest(header=header)
-        for first in range(0, count, CHUNK_BODIES):
-            request = orrery_pb2.UploadJobRequest()
-            self._encode(first, request.bodies)
-            yield request
+        yield orrery_pb2.UploadJobRequest(header=header).SerializeToString()
+        yield from self._chunks(orrery_pb2.UploadJobRequest)
 
     def differs_from(self, job: job_pb2.Job) -> str | None:
         """Something that was asked for here, and that `job` does not have."""
@@ -110,10 +113,8 @@ class Submission:
         spec.ClearField("scheduling")
         spec.output.limit_bytes = 0
         digest = hashlib.sha256(spec.SerializeToString(deterministic=True))
-        for first in range(0, len(self.bodies or ()), CHUNK_BODIES):
-            chunk = bodies_pb2.Bodies()
-            self._encode(first, chunk)
-            digest.update(chunk.SerializeToString(deterministic=True))
+        for chunk in self._chunks(orrery_pb2.UploadJobRequest):
+            digest.update(chunk)
         return digest.hexdigest()[:32]
 
 
@@ -121,6 +122,8 @@ def _as_input(bodies: Bodies, spec: job_pb2.JobSpec) -> Bodies:
     for name in REQUIRED:
         if name not in bodies:
             raise InvalidArgument(f"{name}: is required")
+    if not len(bodies):
+        raise InvalidArgument("bodies: there are none")
     if spec.HasField("model"):
         raise InvalidArgument("n, seed and a model's other parameters need model=, not bodies")
     bodies = bodies.replace(acceleration=None, potential=None)

@@ -65,7 +65,7 @@ def plan(
             f"vary: makes more than {_MOST_RUNS} runs; small systems can run as an ensemble"
         )
     sources = axes.get("bodies", [source])
-    loaded = [None if one is None else to_bodies(one, fixed.get("units")) for one in sources]
+    loaded = [None if one is None else to_bodies(one, fixed) for one in sources]
     if "bodies" in axes:
         axes["bodies"] = list(range(len(sources)))
     group = fixed.get("group") or f"sweep-{uuid.uuid4().hex[:12]}"

@@ -22,7 +22,7 @@ class Table:
         self,
         columns: Mapping[str, Array],
         units: str | None = None,
-        dimensions: Mapping[str, _units.Dimension] | None = None,
+        dimensions: Mapping[str, _units.Dimension | str] | None = None,
     ) -> None:
         self.columns = dict(columns)
         self.units = units
@@ -55,9 +55,7 @@ class Table:
 
     def quantity(self, name: str) -> Any:
         """A column as an astropy quantity."""
-        return self[name] << _units.astropy_unit(
-            self.units, self._dimensions.get(name, _units.NUMBER)
-        )
+        return self[name] << _units.astropy_unit(self.units, self._dimensions.get(name, ""))
 
     def to_pandas(self) -> Any:
         return _units.extra("pandas").DataFrame(self.columns)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import grpc
 from google.protobuf import message_factory
+from google.protobuf.message import Message
 
 from orrery._options import Route
 from orrery.v1 import orrery_pb2
@@ -27,6 +28,10 @@ def finish(work: Awaitable[T]) -> T:
         result: T = end.value
         return result
     raise RuntimeError("a blocking call was suspended")
+
+
+def _serialise(request: Message | bytes) -> bytes:
+    return request if isinstance(request, bytes) else request.SerializeToString()
 
 
 class Transport(ABC):
@@ -46,7 +51,7 @@ class Transport(ABC):
             shape = "_".join("stream" if streaming else "unary" for streaming in ends)
             self._methods[method.name] = getattr(self.channel, shape)(
                 f"/{service.full_name}/{method.name}",
-                message_factory.GetMessageClass(method.input_type).SerializeToString,
+                _serialise,
                 message_factory.GetMessageClass(method.output_type).FromString,
             )
 

@@ -107,7 +107,9 @@ def extra(module: str) -> Any:
         raise FailedPrecondition(f"this needs {package}: pip install {package}") from error
 
 
-def astropy_unit(units: str | None, dimension: Dimension) -> Any:
+def astropy_unit(units: str | None, dimension: Dimension | str) -> Any:
+    if isinstance(dimension, str) or dimension == NUMBER:
+        return extra("astropy.units").Unit(dimension if isinstance(dimension, str) else "")
     parts = named(units).names if units else None
     if parts is None:
         raise InvalidArgument(
@@ -149,12 +151,9 @@ def plain(name: str, value: Any, dimension: Dimension | str, units: str | None) 
         return [plain(name, item, dimension, units) for item in value]
     if hasattr(value, "mask") and value.mask.any():
         raise InvalidArgument(f"{name}: some values are masked; fill them, or drop those bodies")
-    if isinstance(dimension, str):
-        target = dimension
-    else:
-        target = "" if dimension == NUMBER else astropy_unit(units, dimension)
+    target = astropy_unit(units, dimension)
     try:
         # In float64: a float32 mass would overflow in kilograms.
-        return astropy.Quantity(value, dtype=float, copy=None).to_value(target)
+        return astropy.Quantity(value, dtype=float).to_value(target)
     except astropy.UnitsError as error:
         raise InvalidArgument(f"{name}: {error}") from None

@@ -42,6 +42,10 @@ class DataLoss(OrreryError):
     """A stored frame is damaged. Later frames may be sound."""
 
 
+class FileError(OrreryError, OSError):
+    """A file could not be written."""
+
+
 class Timeout(OrreryError, TimeoutError):
     """A wait ran out of time. The job goes on."""
 

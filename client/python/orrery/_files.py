@@ -1,0 +1,73 @@
+"""Files of bodies, through the code that the command line uses."""
+
+import os
+from collections.abc import Sequence
+
+from orrery import _units, errors
+from orrery._bodies import Bodies
+from orrery._native_library import Handle, c_string
+from orrery._parameters import Real, real
+
+
+def new_handle(units: str | None, G: Real | None) -> Handle:
+    handle = Handle()
+    handle.set("units", None if units is None else _units.named(units).name)
+    handle.set("G", None if G is None else real("G", G, _units.GRAVITY, units))
+    return handle
+
+
+def handle_of(bodies: Bodies) -> Handle:
+    handle = new_handle(bodies.units, bodies.G if bodies.units else bodies._G)
+    for name, array in bodies.arrays.items():
+        handle.put(name, array)
+    for name in bodies.system_names:
+        handle.set("system_names", name)
+    return handle
+
+
+def bodies_of(handle: Handle) -> Bodies:
+    for note in handle.get("notes"):
+        errors.warn(note)
+    units, G = (next(iter(handle.get(name)), None) for name in ("units", "G"))
+    bodies = Bodies(units=units, G=float(G) if G else None, **handle.arrays())
+    bodies.system_names = tuple(handle.get("system_names"))
+    return bodies
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    units: str | None = None,
+    G: Real | None = None,
+    skip_bad_rows: bool = False,
+    columns: str | Sequence[str] | None = None,
+    decimal_mark: str | None = None,
+    elements: str | None = None,
+    angles: str | None = None,
+) -> Bodies:
+    """Tells the format from the content. What is left out or reinterpreted gives a warning.
+
+    `units` names those that the file is in. For text, `columns` replaces the file's header, and
+    `decimal_mark` is "." or ",". For orbits that do not say, `elements` is "jacobi" or
+    "heliocentric", and `angles` is "degrees" or "radians".
+    """
+    handle = new_handle(units, G)
+    handle.set("skip_bad_rows", int(bool(skip_bad_rows)))
+    handle.set("columns", columns if isinstance(columns, str | None) else ",".join(columns))
+    handle.set("decimal_mark", decimal_mark)
+    handle.set("elements", elements)
+    handle.set("angles", angles)
+    handle.call("read", c_string("path", os.path.expanduser(path)))
+    return bodies_of(handle)
+
+
+def write(path: str | os.PathLike[str], bodies: Bodies, *, elements: str | None = None) -> None:
+    """In the format that the extension names. The file holds its old bytes, or all of the new.
+
+    With `elements`, "jacobi" or "heliocentric", orbits take the place of positions and velocities.
+    """
+    if not isinstance(bodies, Bodies):
+        raise errors.InvalidArgument(f"bodies: is a {type(bodies).__name__}, expected Bodies")
+    handle = handle_of(bodies)
+    handle.set("elements", elements)
+    handle.call("write", c_string("path", os.path.expanduser(path)))
