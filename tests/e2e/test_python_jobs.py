@@ -1,6 +1,7 @@
 """Jobs, sweeps and progress through the Python client."""
 
 import asyncio
+import contextlib
 import os
 import pickle
 import pty
@@ -106,7 +107,7 @@ def test_a_jobs_life(api):
 
 
 def test_a_continued_job_ends_as_a_longer_one(api):
-    job = api.submit(**SMALL).wait()
+    job = api.submit(**SMALL).wait().wait(timeout=0)
     job.continue_to(0.25, frames=2)
     assert [frame.time for frame in job.frames(2)] == [0.1875, 0.25]
     same(job.result(), api.run(**SMALL | {"t_end": 0.25}))
@@ -204,10 +205,12 @@ def test_a_terminal_gets_a_bar_and_a_pipe_gets_none(api, server, capsys):
     parameters = SMALL | {"name": "a\x1b[2Jb"}
     ours, theirs = pty.openpty()
     code = f"import orrery; orrery.connect({server.address!r}).run(**{parameters})"
-    with python(code, stderr=theirs) as process:
-        assert process.wait() == 0
-    shown = os.read(ours, 65536).decode()
-    os.close(ours), os.close(theirs)
+    written = b""
+    with python(code, stderr=theirs), open(ours, "rb", 0) as terminal, contextlib.suppress(OSError):
+        os.close(theirs)
+        while more := terminal.read(4096):  # It ends with EIO.
+            written += more
+    shown = written.decode()
     assert re.search(r"\r[█#]{24} 100% a\\x1b\[2Jb  succeeded  t = 0.125.*\n$", shown), shown
 
     api.run(**SMALL)

@@ -67,7 +67,7 @@ def test_an_install_from_git_runs_remote_jobs_with_nothing_native(install, serve
         "user.email=",
     ]
     run(*git, "init", "--bare")
-    run(*git, f"--work-tree={ROOT}", "add", "--", ".", ":!.venv", cwd=ROOT)
+    run(*git, f"--work-tree={ROOT}", "add", ".", cwd=ROOT)
     run(*git, f"--work-tree={ROOT}", "commit", "-m", "All", cwd=ROOT)
     python = install(f"git+{(tmp_path / 'clone.git').as_uri()}")
     output = python(

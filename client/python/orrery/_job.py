@@ -1,7 +1,7 @@
 """A job on a server."""
 
 from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from typing import Any, Self, TypedDict, Unpack
 
@@ -147,10 +147,19 @@ class AsyncJob(JobView):
                     if settled and status.state not in FINAL:
                         return
         except errors.Timeout:
+            if settled:
+                return
+            # A short timeout may pass before the first answer, about a job that has long ended.
+            with suppress(errors.Timeout):
+                self._known.status = await self._connection.call(
+                    "GetJob", api.GetJobRequest(id=self.id), deadline=deadline_after(1)
+                )
+                settled = is_settled(self.status)
             if not settled:
                 raise errors.Timeout(
                     f"job {self.id} was still {self.state} after {timeout} s; it goes on"
                 ) from None
+            yield self.status
 
     async def wait(
         self, *, timeout: float | None = None, progress: bool | None = None, check: bool = True
