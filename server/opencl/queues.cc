@@ -56,6 +56,10 @@ absl::Status Queues::Clear(const cl::Buffer& buffer, size_t start, size_t bytes)
   return Check(compute_.enqueueFillBuffer(buffer, cl_uint4{}, start, bytes), "clear a buffer");
 }
 
+absl::Status Queues::Copy(const cl::Buffer& from, const cl::Buffer& to, size_t bytes) {
+  return Check(compute_.enqueueCopyBuffer(from, to, 0, 0, bytes), "copy a buffer");
+}
+
 absl::StatusOr<cl::Event> Queues::Mark() {
   cl::Event event;
   RETURN_IF_ERROR(Check(compute_.enqueueMarkerWithWaitList(nullptr, &event), "enqueue a marker"));

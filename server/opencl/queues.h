@@ -41,6 +41,8 @@ class Queues {
   // Enqueues zeros for part of a buffer, in whole 16-byte units.
   absl::Status Clear(const cl::Buffer& buffer, size_t start, size_t bytes);
 
+  absl::Status Copy(const cl::Buffer& from, const cl::Buffer& to, size_t bytes);
+
   // An event for all that the compute queue has been given so far, which is also set going.
   absl::StatusOr<cl::Event> Mark();
 

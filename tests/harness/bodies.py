@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from google.protobuf.message import Message
 from numpy.typing import NDArray
 from orrery.v1 import bodies_pb2
 
@@ -28,7 +29,7 @@ def to_bodies(columns: Mapping[str, NDArray[Any]]) -> bodies_pb2.Bodies:
     return bodies_pb2.Bodies(**arrays)
 
 
-def from_bodies(bodies: bodies_pb2.Bodies) -> Columns:
+def from_bodies(bodies: Message) -> Columns:
     return {
         field.name: np.frombuffer(array.data, DTYPES[array.dtype]).reshape(tuple(array.shape))
         for field, array in bodies.ListFields()

@@ -6,7 +6,7 @@ from typing import Any
 
 import grpc
 import numpy as np
-from orrery.v1 import frame_pb2, job_pb2, orrery_pb2, orrery_pb2_grpc
+from orrery.v1 import event_pb2, frame_pb2, job_pb2, orrery_pb2, orrery_pb2_grpc
 
 from harness.bodies import CHUNK_BODIES, Columns, chunks, from_bodies, to_bodies
 
@@ -16,6 +16,12 @@ class Frame:
     index: int
     diagnostics: frame_pb2.Diagnostics
     bodies: Columns
+    events: list[event_pb2.Event]
+    outcomes: Columns
+
+
+def joined(parts: list[Columns]) -> Columns:
+    return {name: np.concatenate([p[name] for p in parts]) for name in parts[0]} if parts else {}
 
 
 class Client:
@@ -57,17 +63,23 @@ class Client:
     def frames(self, job_id: str, **fields: Any) -> Iterator[Frame]:
         """Whole frames; `fields` are those of StreamFramesRequest."""
         parts: list[Columns] = []
+        rows: list[Columns] = []
+        events: list[event_pb2.Event] = []
         for response in self.stub.StreamFrames(orrery_pb2.StreamFramesRequest(id=job_id, **fields)):
-            chunk = response.chunk
-            parts.append(from_bodies(chunk.bodies))
-            if chunk.last:
-                bodies = {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
-                yield Frame(chunk.frame.index, chunk.frame.diagnostics, bodies)
-                parts = []
+            events += response.events.events
+            if response.HasField("outcomes"):
+                response.outcomes.ClearField("offset")
+                rows.append(from_bodies(response.outcomes))
+            if response.HasField("chunk"):
+                parts.append(from_bodies(response.chunk.bodies))
+            if response.chunk.last:
+                frame = response.chunk.frame
+                yield Frame(frame.index, frame.diagnostics, joined(parts), events, joined(rows))
+                parts, rows, events = [], [], []
 
     def run(self, bodies: Columns | None = None, **fields: Any) -> tuple[job_pb2.Job, list[Frame]]:
         """Submits a job that must succeed, and returns it with all its frames."""
         job = self.wait(self.submit(bodies, **fields).id)
         if job.state != job_pb2.JOB_STATE_SUCCEEDED:
             raise RuntimeError(f"{job_pb2.JobState.Name(job.state)}: {job.failure.message}")
-        return job, list(self.frames(job.id))
+        return job, list(self.frames(job.id, events=True, outcomes=True))

@@ -1,0 +1,149 @@
+// Test particles, a work-item each, which follow the table of the massive bodies' motion. Under the
+// map they orbit the central body, and cross with radau any step that cannot resolve them.
+#include "planets/particle_radau.cl"
+#include "planets/resolution.cl"
+
+// As in system_map.cl, the low parts hold the state from before a corrector while the map is
+// active. The w of `x` holds the offset that the particle has drifted to, and that of `v` its
+// flags.
+typedef struct {
+  double4 x, v;
+  double3 x_low, v_low;
+} Particle;
+
+// Also gives the square of each one's fastest rate, in `rates2`.
+kernel void start_particles(Rules rules, global const Potential* potentials,
+                            global const double* position, global const double* velocity,
+                            global const double* mass, global const int* members, int member_count,
+                            int count, double3 centre, global Particle* particles,
+                            global double* rates2) {
+  const int i = get_global_id(0);
+  if (i >= count) return;
+  const int body = members[member_count + i];
+  const Phase own = phase(vload3(body, position), vload3(body, velocity));
+  const bool outside = norm2(own.x - centre) > rules.escape_distance * rules.escape_distance;
+  const Particle particle = {(double4)(own.x, 0), (double4)(own.v, outside ? ESCAPED : FREE)};
+  particles[i] = particle;
+  double fastest = EXTERNAL ? external_rate2(potentials, rules.potential_count, own.x, own.v) : 0;
+  for (int k = 0; k < member_count; ++k) {
+    const int j = members[k];
+    const Phase gap = minus(own, phase(vload3(j, position), vload3(j, velocity)));
+    fastest = fmax(fastest, pair_rate2(gap, rules.gravity * mass[j], rules));
+  }
+  rates2[i] = fastest;
+}
+
+// False, with nothing done, if the step cannot resolve the particle.
+INLINE bool kick_particle(Movers* particle, Rules rules) {
+  global const Row* row = particle->row;
+  Path* path = particle->path;
+  double3 a = row->indirect.xyz;
+  bool resolved = true;
+  const double orbit2 = norm2(path->x);
+  for (int j = 0; j < row->count; ++j) {
+    global const Source* source = row->sources + j;
+    const Phase gap = phase(path->x - source->path.x, path->v - source->path.v);
+    const double reach =
+        EVENTS ? fmax(particle->radius + source->radius, rules.encounter_distance) : 0;
+    if (is_unresolved(gap, source->gm, source->zone2, j == 0 ? 0 : orbit2, reach, row->length)) {
+      resolved = false;
+    }
+    if (j > 0) {
+      a = plus(a, -source->gm * inverse_cube_of(norm2(gap.x)), gap.x);
+    } else if (RELATIVITY) {
+      a = plus(a, source->gm, relativistic_pull(gap, source->gm, 0, rules));
+    }
+  }
+  if (resolved) path->v = plus(path->v, row->indirect.w, a);
+  return resolved;
+}
+
+// Returns whether radau must cross the row.
+INLINE bool follow_map(Movers* particle, double* offset, World world) {
+  global const Row* row = particle->row;
+  Path* path = particle->path;
+  const int kind = row->kind;
+  if (kind == ENTER_ROW) {
+    path->x -= row->origin.x;
+    path->v -= row->origin.v;
+    *offset = 0;
+  }
+  if (kind == ABANDON_ROW || (kind != CORRECT_ROW && (particle->flags & TROUBLED))) {
+    path->x = path->x_low;
+    path->v = path->v_low;
+    *offset = 0;
+    particle->flags &= ~TROUBLED;
+  }
+  // To the kick; and back to the step's start if that cannot be given.
+  for (double due = row->offset;; due = 0) {
+    if (due != *offset) {
+      const Phase moved =
+          kepler(phase(path->x, path->v), row->sources[0].gm, (due - *offset) * row->length);
+      path->x = moved.x;
+      path->v = moved.v;
+      *offset = due;
+    }
+    if (kind == STEP_ROW && due == 0) {
+      path->x_low = path->v_low = 0;
+      return true;
+    }
+    if ((kind != STEP_ROW && kind != CORRECT_ROW) || kick_particle(particle, world.rules)) break;
+    if (kind == STEP_ROW) continue;
+    particle->flags |= TROUBLED;
+    break;
+  }
+
+  if (kind == STEP_ROW) {
+    *offset -= 1;
+    const double limit = world.rules.escape_distance;
+    const Phase out = minus(phase(path->x, path->v), row->centre);
+    if (EVENTS && limit > 0 && !(particle->flags & ESCAPED) && norm2(out.x) > limit * limit) {
+      particle->flags |= ESCAPED;
+      log_event(world, make_event(ESCAPE, row->time + row->length / 2, particle->body, -1, out));
+    }
+  } else if (kind == ENTER_ROW || kind == SAVE_ROW) {
+    path->x_low = path->x;
+    path->v_low = path->v;
+  } else if (kind != CORRECT_ROW) {
+    path->x += row->origin.x;
+    path->v += row->origin.v;
+    path->x_low = path->v_low = 0;
+  }
+  return false;
+}
+
+kernel void advance_particles(Rules rules, global const Potential* potentials, global Log* log,
+                              global char* table, int rows, global const int* members,
+                              int member_count, global const double* radius, int first, int end,
+                              global Particle* particles) {
+  const int i = first + get_global_id(0);
+  if (i >= end) return;
+  const World world = {rules, potentials, log};
+  const Particle stored = particles[i];
+  Movers particle = {.path = {{stored.x.xyz, stored.v.xyz, stored.x_low, stored.v_low}},
+                     .body = members[member_count + i],
+                     .flags = stored.v.w};
+  particle.radius = MERGE || HALT ? radius[particle.body] : 0;
+  double offset = stored.x.w;
+  for (int index = 0; index < rows && !(particle.flags & ABSORBED); ++index) {
+    particle.row = table_row(table, member_count, index);
+    if (!is_mapped(particle.row) || follow_map(&particle, &offset, world)) {
+      cross_row(&particle, world);
+    }
+  }
+  const Particle moved = {(double4)(particle.path[0].x, offset),
+                          (double4)(particle.path[0].v, particle.flags), particle.path[0].x_low,
+                          particle.path[0].v_low};
+  particles[i] = moved;
+}
+
+kernel void show_particles(global const Particle* particles, global const int* members,
+                           int member_count, int count, global double* position,
+                           global double* velocity, global int* absorbed) {
+  const int i = get_global_id(0);
+  if (i >= count) return;
+  const int body = members[member_count + i];
+  vstore3(particles[i].x.xyz, body, position);
+  vstore3(particles[i].v.xyz, body, velocity);
+  if (MERGE || HALT) absorbed[body] = ((int)particles[i].v.w & ABSORBED) != 0;
+}

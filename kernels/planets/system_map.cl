@@ -1,0 +1,279 @@
+// The map of Wisdom and Holman (1991, AJ 102, 1528) in Jacobi coordinates, as drift, kick, drift.
+//
+// It is a series of operations, each a drift to some offset and a kick there, so that one loop
+// serves steps and correctors alike, and work-items at different stages stay together. While it is
+// active, a Path's x and v are Jacobi's, and x_low and v_low hold those from before a corrector.
+#include "planets/resolution.cl"
+#include "planets/system_radau.cl"
+
+// The corrector of Wisdom, Holman and Touma (1996) takes out the error of first order in the
+// masses, up to the 11th power of the step. It kicks at the offsets +-i/2 with weights +-b[i], for
+// which the sum of 2 b[i] sinh(i z / 2) is ((z / 2) / sinh(z / 2) - 1) / z to that power.
+#define CORRECTOR_KICKS 10
+constant double kCorrector[CORRECTOR_KICKS / 2] = {-16087597.0 / 159667200, 604091.0 / 13305600,
+                                                   -478759.0 / 35481600, 586477.0 / 239500800,
+                                                   -39379.0 / 191600640};
+
+enum {
+  REAL_STAGE,  // The members are as they really are, in the job's coordinates.
+  ENTERING,
+  STEPPING = ENTERING + CORRECTOR_KICKS,
+  SAVING,
+  LEAVING,
+  ENDING = LEAVING + CORRECTOR_KICKS,
+};
+
+#define FOR_ORBITS(i) UNROLL for (int i = 1; i < COUNT; ++i)
+
+// The offset and the weight of a stage's kick.
+INLINE double2 operation(int stage) {
+  if (stage == STEPPING) return (double2)(0.5, 1);
+  if (stage == SAVING || stage == ENDING) return 0;
+  const int k = stage < STEPPING ? STEPPING - 1 - stage : stage - LEAVING;
+  const double side = k % 2 == 0 ? 1 : -1;
+  return side * (double2)((k / 2 + 1) / 2.0, (stage < STEPPING ? 1 : -1) * kCorrector[k / 2]);
+}
+
+INLINE void save_orbits(OWN System* system) {
+  FOR_COPIES(first) FOR_ORBITS(i) {
+    system->path[first + i].x_low = system->path[first + i].x;
+    system->path[first + i].v_low = system->path[first + i].v;
+  }
+}
+
+INLINE void restore_orbits(OWN System* system) {
+  FOR_COPIES(first) FOR_ORBITS(i) {
+    system->path[first + i].x = system->path[first + i].x_low;
+    system->path[first + i].v = system->path[first + i].v_low;
+  }
+  system->map.offset = 0;
+}
+
+INLINE void to_jacobi(OWN System* system) {
+  FOR_COPIES(first) {
+    OWN Path* path = system->path + first;
+    Phase inside = phase(0, 0);  // The centre of mass so far, from the first member.
+    FOR_ORBITS(i) {
+      path[i].x = (path[i].x - path[0].x) - inside.x;
+      path[i].v = (path[i].v - path[0].v) - inside.v;
+      const double share = system->member[i].share;
+      inside = phase(plus(inside.x, share, path[i].x), plus(inside.v, share, path[i].v));
+    }
+  }
+}
+
+// Sets each trial's offset and velocity from the first member, and returns the centre of mass's.
+INLINE Phase from_jacobi(OWN const System* system, int first, OWN Trial* trial) {
+  OWN const Path* path = system->path + first;
+  Phase inside = phase(0, 0);
+  trial[0].offset = trial[0].v = 0;
+  FOR_ORBITS(i) {
+    trial[i].offset = path[i].x + inside.x;
+    trial[i].v = path[i].v + inside.v;
+    const double share = system->member[i].share;
+    inside = phase(plus(inside.x, share, path[i].x), plus(inside.v, share, path[i].v));
+  }
+  return inside;
+}
+
+INLINE bool resolves_all(OWN const System* system, OWN const Trial* trial, Rules rules) {
+  bool resolved = true;
+  FOR_PAIRS(i, j) {
+    OWN const Member *a = system->member + i, *b = system->member + j;
+    const double orbit2 = fmin(norm2(trial[i].offset), norm2(trial[j].offset));
+    // Two bodies alone are followed exactly.
+    const double central_zone2 = COUNT == 2 && !RELATIVITY ? 0 : system->map.central_zone2;
+    if (interact(system, i, j) &&
+        is_unresolved(
+            phase(trial[j].offset - trial[i].offset, trial[j].v - trial[i].v), a->gm + b->gm,
+            i == 0 ? central_zone2 : fmax(a->hill_share2, b->hill_share2) * orbit2,
+            i == 0 ? 0 : orbit2, EVENTS ? fmax(a->radius + b->radius, rules.encounter_distance) : 0,
+            system->map.step)) {
+      resolved = false;
+    }
+  }
+  return resolved;
+}
+
+// By all that the Kepler orbits leave out, after from_jacobi.
+INLINE void kick(OWN System* system, int first, OWN Trial* trial, Rules rules, double length) {
+  FOR_MEMBERS(i) trial[i].a = 0;
+  FOR_PAIRS(i, j) {
+    if (!interact(system, i, j) || (j == 1 && !RELATIVITY)) continue;
+    const double gm = system->member[i].gm, other_gm = system->member[j].gm;
+    const double3 gap = trial[j].offset - trial[i].offset;
+    double3 pull = j == 1 ? 0 : -inverse_cube_of(norm2(gap)) * gap;
+    if (RELATIVITY && i == 0) pull += relativistic_pull(phase(gap, 0), gm, other_gm, rules);
+    trial[i].a = plus(trial[i].a, -other_gm, pull);
+    trial[j].a = plus(trial[j].a, gm, pull);
+  }
+  double3 inside = trial[0].a;
+  FOR_ORBITS(i) {
+    OWN Path* path = system->path + first + i;
+    double3 a = trial[i].a - inside;
+    inside = plus(inside, system->member[i].share, a);
+    if (i > 1) a = plus(a, system->member[i].inner_gm * inverse_cube_of(norm2(path->x)), path->x);
+    path->v = plus(path->v, length, a);
+  }
+}
+
+// After from_jacobi, whose result is `inside`.
+INLINE void add_map_row(OWN System* system, OWN const Trial* trial, Rules rules, global char* table,
+                        int kind, Phase inside, double weight) {
+  const Map map = system->map;
+  const double time = fma(map.offset, map.step, system->course.time);
+  global Row* row = add_row(system, rules, table, kind, time, map.step);
+  row->offset = map.offset;
+  row->origin = minus(centre_of_mass(system, rules, time), inside);
+  row->centre = inside;
+  row->sources[0].zone2 = COUNT == 1 && !RELATIVITY ? 0 : map.central_zone2;
+  double3 indirect = 0;
+  FOR_MEMBERS(i) {
+    global Source* source = row->sources + i;
+    source->path.x = trial[i].offset;
+    source->path.v = trial[i].v;
+    if (i == 0) continue;
+    const double orbit2 = norm2(trial[i].offset);
+    source->zone2 = system->member[i].hill_share2 * orbit2;
+    indirect = plus(indirect, -source->gm * inverse_cube_of(orbit2), trial[i].offset);
+  }
+  row->indirect = (double4)(indirect, weight * map.step);
+}
+
+INLINE void enter_map(OWN System* system, OWN Trial* trial, Rules rules, global char* table) {
+  const double central_gm = system->member[0].gm;
+  FOR_ORBITS(i) system->member[i].hill_share2 = hill_share2(system->member[i].gm, central_gm);
+  system->map.central_zone2 = central_zone2(central_gm, system->map.step);
+  system->map.offset = 0;
+  system->map.abandoned = 0;
+  system->map.stage = ENTERING;
+  to_jacobi(system);
+  if (MEGNO && system->course.steps == 0) start_megno(system, rules);
+  save_orbits(system);
+  if (TABLE) add_map_row(system, trial, rules, table, ENTER_ROW, from_jacobi(system, 0, trial), 0);
+}
+
+INLINE void leave_map(OWN System* system, OWN Trial* trial, Rules rules, global char* table) {
+  const Phase centre = centre_of_mass(system, rules, system->course.time);
+  FOR_COPIES(first) {
+    const Phase inside = from_jacobi(system, first, trial);
+    if (TABLE) {
+      add_map_row(system, trial, rules, table, system->map.abandoned ? ABANDON_ROW : LEAVE_ROW,
+                  inside, 0);
+    }
+    FOR_MEMBERS(i) {
+      const Path path = {centre.x + (trial[i].offset - inside.x),
+                         centre.v + (trial[i].v - inside.v)};
+      system->path[first + i] = path;
+    }
+  }
+  system->map.stage = REAL_STAGE;
+  system->map.active = isnan(system->course.handover_time);
+  system->megno.log_gap = NAN;
+}
+
+// They are seen at a kick, and dated to the end of its step.
+INLINE void note_escapes(OWN System* system, OWN const Trial* trial, World world, Phase inside,
+                         double time) {
+  const double limit = world.rules.escape_distance;
+  FOR_MEMBERS(i) {
+    const Phase out = minus(phase(trial[i].offset, trial[i].v), inside);
+    if (limit == 0 || system->member[i].escaped || norm2(out.x) <= limit * limit) continue;
+    system->member[i].escaped = 1;
+    const Event event = make_event(ESCAPE, time, system->member[i].body, -1, out);
+    if (!ENSEMBLE) {
+      log_event(world, event);
+    } else if (system->course.stop.kind == NO_EVENT) {
+      system->course.stop = event;
+    }
+  }
+}
+
+// Between two runs of the map. What is left after the last whole step is a run of one shorter step.
+INLINE void rest(OWN System* system, Rules rules, double until, bool land) {
+  OWN Course* course = &system->course;
+  const double left = until - course->time;
+  if (course->stop.kind != NO_EVENT) {
+    course->status = STOPPED;
+  } else if (course->steps >= rules.max_steps) {
+    course->status = OUT_OF_STEPS;
+  } else if (land && left > 1e-15 * until) {
+    system->map.step = left;
+    system->map.epoch = course->time;
+    system->map.taken = 0;
+  } else {
+    if (land) course->time = until;
+    course->status = ARRIVED;
+  }
+}
+
+// One operation towards `until`, as radau_step takes it.
+INLINE void map_step(OWN System* system, OWN Trial* trial, World world, global char* table,
+                     double until, bool land) {
+  const Rules rules = world.rules;
+  OWN Course* course = &system->course;
+  OWN Map* map = &system->map;
+  const double next_time = fma(map->taken + 1, map->step, map->epoch);
+  const bool goes_on = next_time <= until * (1 + 1e-15) && course->stop.kind == NO_EVENT &&
+                       course->steps < rules.max_steps;
+  if (map->stage == REAL_STAGE) {
+    goes_on ? enter_map(system, trial, rules, table) : rest(system, rules, until, land);
+    return;
+  }
+  if (map->stage == STEPPING && !goes_on) {
+    if (!land) {
+      course->status = ARRIVED;
+      return;
+    }
+    map->stage = SAVING;
+  }
+
+  const int stage = map->stage;
+  const double2 due = operation(stage);
+  const double drift = (due.x - map->offset) * map->step;
+  map->offset = due.x;
+  FOR_COPIES(first) FOR_ORBITS(i) {
+    OWN Path* path = system->path + first + i;
+    const Phase moved = kepler(phase(path->x, path->v), system->member[i].inner_gm, drift);
+    path->x = moved.x;
+    path->v = moved.v;
+  }
+  if (stage == ENDING) {
+    leave_map(system, trial, rules, table);
+    return;
+  }
+  const Phase inside = from_jacobi(system, 0, trial);
+  if (stage == SAVING) {
+    save_orbits(system);
+    if (TABLE) add_map_row(system, trial, rules, table, SAVE_ROW, inside, 0);
+    ++map->stage;
+    return;
+  }
+  if (!resolves_all(system, trial, rules)) {
+    // The last corrector only looks around; the steps that were taken were sound.
+    if (stage <= STEPPING) course->handover_time = course->time;
+    if (stage != STEPPING) restore_orbits(system);
+    map->abandoned = stage != STEPPING;
+    map->stage = ENDING;
+    return;
+  }
+  if (TABLE) {
+    add_map_row(system, trial, rules, table, stage == STEPPING ? STEP_ROW : CORRECT_ROW, inside,
+                due.y);
+  }
+  if (EVENTS && stage == STEPPING) note_escapes(system, trial, world, inside, next_time);
+  FOR_COPIES(first) {
+    if (first > 0) from_jacobi(system, first, trial);
+    kick(system, first, trial, rules, due.y * map->step);
+  }
+  course->interactions += COPIES * COUNT * COUNT;
+  if (stage != STEPPING) {
+    ++map->stage;
+    return;
+  }
+  if (MEGNO) sample_megno(system, rules, fma(0.5, map->step, course->time));
+  course->time = next_time;
+  ++course->steps;
+  ++map->taken;
+  map->offset -= 1;
+}
