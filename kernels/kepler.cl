@@ -43,6 +43,10 @@ INLINE double4 stiefel_nearby(double4 g, double beta, double change) {
 INLINE Phase kepler(Phase body, double gm, double time) {
   const double r0 = sqrt(norm2(body.x)), per_r0 = 1 / r0, eta = inner(body.x, body.v);
   const double beta = fma(2 * gm, per_r0, -norm2(body.v)), zeta = fma(-beta, r0, gm);
+  if (beta > 0 && beta * beta * beta * time * time > 40 * gm * gm) {
+    const double period = 2 * M_PI * gm / (beta * sqrt(beta));
+    time = fma(-rint(time / period), period, time);
+  }
 
   // Kepler's equation is r0 X + eta G2 + zeta G3 = time, and its left side only rises. Where its
   // series cannot be trusted, the root is bracketed and halved.

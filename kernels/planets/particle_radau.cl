@@ -19,15 +19,18 @@ typedef struct {
 
 INLINE bool is_mapped(global const Row* row) { return MAPPING && row->kind != RADAU_ROW; }
 
-// A source's offset from its Path's x, and its velocity, `time` into the row's step. Over one of
-// the map's steps it keeps to its Kepler orbit.
-INLINE Phase source_at(global const Row* row, int j, double time) {
+SELDOM Phase on_kepler_orbit(global const Row* row, int j, double time) {
   global const Source* source = row->sources + j;
-  if (!is_mapped(row)) return along_stored(&source->path, row->length, time / row->length);
-  if (j == 0) return phase(0, 0);
   const Phase moved = kepler(phase(source->path.x, source->path.v), row->sources[0].gm + source->gm,
                              time - row->length / 2);
   return phase(moved.x - source->path.x, moved.v);
+}
+
+// A source's offset from its Path's x, and its velocity, `time` into the row's step. Over one of
+// the map's steps it keeps to its Kepler orbit.
+INLINE Phase source_at(global const Row* row, int j, double time) {
+  if (is_mapped(row)) return j == 0 ? phase(0, 0) : on_kepler_orbit(row, j, time);
+  return along_stored(&row->sources[j].path, row->length, time / row->length);
 }
 
 // Of the particle from a source, given both their offsets.
@@ -71,7 +74,7 @@ INLINE double since_row_time(const Movers* particle, double time) {
   return particle->elapsed + time - (is_mapped(particle->row) ? particle->row->length / 2 : 0);
 }
 
-INLINE Phase pair_at(Pair pair, double h) {
+SELDOM_OWN Phase pair_at(Pair pair, double h) {
   const Movers* particle = pair.particle;
   const Phase own = along(particle->path, pair.length, h);
   if (pair.source >= 0) {
@@ -103,7 +106,7 @@ INLINE void log_particle(World world, long kind, Pair pair, double share) {
 
 // Logs what happens in a solved step. Returns the share at which the particle is absorbed, or
 // NEVER.
-INLINE double note_events(Movers* particle, World world, double length) {
+SELDOM_OWN double note_events(Movers* particle, World world, double length) {
   global const Row* row = particle->row;
   Pair touched = {particle, 0, length};
   double end = NEVER;
@@ -171,7 +174,12 @@ INLINE void cross_row(Movers* particle, World world) {
     }
     Trial trial[1];
     solve_step(particle, trial, world, length, 1, length / last_length);
-    const double end = EVENTS ? note_events(particle, world, length) : NEVER;
+    double end = NEVER;
+    if (EVENTS) {
+      Movers copy = *particle;
+      end = note_events(&copy, world, length);
+      particle->flags = copy.flags;
+    }
     if (end != NEVER) {
       const Phase at = along(path, length, end);
       const double time = since_row_time(particle, end * length);

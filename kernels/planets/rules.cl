@@ -10,12 +10,20 @@
 #include "external.cl"
 #include "kepler.cl"
 
+// One copy of what is seldom called builds several times faster. A pointer that is passed to it
+// keeps its target out of the registers, so SELDOM_OWN is for functions that are given an OWN one.
+#define SELDOM static __attribute__((noinline))
 #if IN_REGISTERS
 #define OWN private
 #define UNROLL PRAGMA(unroll)
 #else
 #define OWN global
 #define UNROLL
+#endif
+#if IN_REGISTERS && ENSEMBLE
+#define SELDOM_OWN INLINE
+#else
+#define SELDOM_OWN SELDOM
 #endif
 
 // physics::KernelRules, member for member.

@@ -25,6 +25,9 @@ enum {
 
 #define FOR_ORBITS(i) UNROLL for (int i = 1; i < COUNT; ++i)
 
+// Two bodies alone keep to their Kepler orbit, and need no corrector.
+INLINE bool is_exact(OWN const System* system) { return COUNT <= 2 && !RELATIVITY && !TABLE; }
+
 // The offset and the weight of a stage's kick.
 INLINE double2 operation(int stage) {
   if (stage == STEPPING) return (double2)(0.5, 1);
@@ -81,7 +84,6 @@ INLINE bool resolves_all(OWN const System* system, OWN const Trial* trial, Rules
   FOR_PAIRS(i, j) {
     OWN const Member *a = system->member + i, *b = system->member + j;
     const double orbit2 = fmin(norm2(trial[i].offset), norm2(trial[j].offset));
-    // Two bodies alone are followed exactly.
     const double central_zone2 = COUNT == 2 && !RELATIVITY ? 0 : system->map.central_zone2;
     if (interact(system, i, j) &&
         is_unresolved(
@@ -118,8 +120,8 @@ INLINE void kick(OWN System* system, int first, OWN Trial* trial, Rules rules, d
 }
 
 // After from_jacobi, whose result is `inside`.
-INLINE void add_map_row(OWN System* system, OWN const Trial* trial, Rules rules, global char* table,
-                        int kind, Phase inside, double weight) {
+SELDOM_OWN void add_map_row(OWN System* system, OWN const Trial* trial, Rules rules,
+                            global char* table, int kind, Phase inside, double weight) {
   const Map map = system->map;
   const double time = fma(map.offset, map.step, system->course.time);
   global Row* row = add_row(system, rules, table, kind, time, map.step);
@@ -146,7 +148,7 @@ INLINE void enter_map(OWN System* system, OWN Trial* trial, Rules rules, global 
   system->map.central_zone2 = central_zone2(central_gm, system->map.step);
   system->map.offset = 0;
   system->map.abandoned = 0;
-  system->map.stage = ENTERING;
+  system->map.stage = is_exact(system) ? STEPPING : ENTERING;
   to_jacobi(system);
   if (MEGNO && system->course.steps == 0) start_megno(system, rules);
   save_orbits(system);
@@ -225,7 +227,7 @@ INLINE void map_step(OWN System* system, OWN Trial* trial, World world, global c
       course->status = ARRIVED;
       return;
     }
-    map->stage = SAVING;
+    map->stage = is_exact(system) ? ENDING : SAVING;
   }
 
   const int stage = map->stage;

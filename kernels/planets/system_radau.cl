@@ -77,8 +77,8 @@ INLINE double choose_step(OWN System* system, World world) {
 }
 
 // The next row, with the members' Paths as they are.
-INLINE global Row* add_row(OWN System* system, Rules rules, global char* table, int kind,
-                           double time, double length) {
+SELDOM_OWN global Row* add_row(OWN System* system, Rules rules, global char* table, int kind,
+                               double time, double length) {
   global Row* row = table_row(table, COUNT, system->course.rows++);
   row->kind = kind;
   row->count = COUNT;

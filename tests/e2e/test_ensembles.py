@@ -73,6 +73,7 @@ def test_each_system_stops_for_its_own_reason(client, method):
     tight = pair([0, 1e3, 0])
     tight["position"] *= 2e-6
     systems = [pair([0, 1.4, 0]), pair([0, 0, 0], 0.1), pair([0, 0.1, 0]), pair([0, 9, 0])]
+    systems[3]["mass"][1] = 3
     physics = method | {"end_time": 30, "collisions": "COLLISIONS_HALT", "escape_distance": 10}
     _, frames = client.run(
         ensemble_of(systems), physics=physics | {"encounter_distance": 0.05}, ensemble={}
@@ -86,7 +87,7 @@ def test_each_system_stops_for_its_own_reason(client, method):
     )
     gaps = np.linalg.norm(np.diff(frames[1].bodies["position"], axis=0)[::2], axis=1)
     assert gaps[1:3] == pytest.approx([0.2, 0.05], rel=1e-9)
-    assert gaps[3] == pytest.approx(20, abs=0.5 if method is WH else 1e-9)
+    assert gaps[3] == pytest.approx(40 / 3, abs=0.5 if method is WH else 1e-9)
 
     stuck = ensemble_of([tight, pair([0, 0, 0]), systems[0]])
     job, frames = client.run(stuck, physics=physics, ensemble={"max_steps": 5000})

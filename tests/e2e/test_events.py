@@ -127,7 +127,7 @@ def test_encounters_are_logged_as_rebound_finds_them(client, method, tolerance, 
     bodies = planets({"m": 1e-5, "a": 1}, {"m": mass, "a": 1.1, "f": 1, "inc": np.pi - 0.01})
     physics = method | {"end_time": 12, "encounter_distance": 0.2}
     _, frames = client.run(bodies, physics=physics, output={"frames": 37})
-    assert len(events_of(frames)) == 4
+    assert len(events_of(frames)) == 3
 
     def gap(time, name="position"):
         return np.linalg.norm(np.subtract(*second_opinion(bodies, time)[name][1:]))

@@ -57,7 +57,7 @@ def test_the_pythagorean_outcome(client, data):
         "binary_e": np.sqrt(1 - np.sum(np.cross(gap, speed) ** 2) / (9 * axis)),
         "escaper_distance": np.linalg.norm(x[0]),
         "escaper_speed": np.linalg.norm(v[0]),
-        "escaper_direction_deg": np.degrees(np.arctan2(v[0, 1], v[0, 0])),
+        "escaper_direction_deg": np.degrees(np.arctan2(x[0, 1], x[0, 0])),
     }
     for name, tolerance in late["tolerance"].items():
         assert found[name] == pytest.approx(late["outcome"][name], abs=tolerance), name

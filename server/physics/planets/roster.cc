@@ -11,7 +11,7 @@ namespace {
 // An orbit that dives is left to radau when it does.
 double PericentreStep(const Vector& x, const Vector& v, double gm) {
   constexpr double kRadians = 0.2;
-  constexpr double kDeepestDive = 1e-3;
+  constexpr double kDeepestDive = 0.02;
   const double r = Length(x);
   const double semi_latus = std::max(0.0, Dot(x, x) * Dot(v, v) - Dot(x, v) * Dot(x, v)) / gm;
   const double eccentricity = std::sqrt(std::max(0.0, 1 + semi_latus * (Dot(v, v) / gm - 2 / r)));
