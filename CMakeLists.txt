@@ -12,7 +12,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 # Most of a file's time, in the compiler and in clang-tidy, goes to the libraries' headers, so a
-# target's files are read several at a time. Their private names must therefore differ.
+# target's files are read several at a time. Their private names must therefore differ, from each
+# other and from those in headers; tests/lint/hidden_names.py checks the latter.
 option(CMAKE_UNITY_BUILD "Compile several files as one" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 

@@ -37,7 +37,7 @@ absl::Status CheckEnum(const FieldDescriptor& field, int value, const std::strin
                                  absl::StrJoin(known, ", ")));
 }
 
-absl::Status CheckKnown(const Message& message, const std::string& path) {
+absl::Status CheckKnownAt(const Message& message, const std::string& path) {
   const google::protobuf::Reflection& reflection = *message.GetReflection();
   if (const auto& unknown = reflection.GetUnknownFields(message); !unknown.empty()) {
     return FieldError(path.empty() ? "request" : path,
@@ -53,13 +53,13 @@ absl::Status CheckKnown(const Message& message, const std::string& path) {
     const std::string inner = absl::StrCat(path, path.empty() ? "" : ".", field->name());
     if (!field->is_repeated()) {
       RETURN_IF_ERROR(is_enum ? CheckEnum(*field, reflection.GetEnumValue(message, field), inner)
-                              : CheckKnown(reflection.GetMessage(message, field), inner));
+                              : CheckKnownAt(reflection.GetMessage(message, field), inner));
       continue;
     }
     for (int i = 0; i < reflection.FieldSize(message, field); ++i) {
       RETURN_IF_ERROR(
           is_enum ? CheckEnum(*field, reflection.GetRepeatedEnumValue(message, field, i), inner)
-                  : CheckKnown(reflection.GetRepeatedMessage(message, field, i), inner));
+                  : CheckKnownAt(reflection.GetRepeatedMessage(message, field, i), inner));
     }
   }
   return absl::OkStatus();
@@ -203,7 +203,7 @@ absl::Status CheckCount(const std::string& field, int64_t count) {
   return FieldError(field, absl::StrCat("is ", count, ", but must not be negative"));
 }
 
-absl::Status CheckKnown(const Message& message) { return CheckKnown(message, ""); }
+absl::Status CheckKnown(const Message& message) { return CheckKnownAt(message, ""); }
 
 absl::Status CheckText(const std::string& field, const std::string& text, const Limits& limits) {
   return CheckLimit(field, std::ssize(text), limits.max_text_bytes, "bytes", "--max-text-bytes");
