@@ -21,7 +21,7 @@ INLINE bool has_passed(Phase relative, int way, double distance) {
 }
 
 // The first share up to `end` at which has_passed holds, or NEVER.
-SELDOM_OWN double passage(Pair pair, int way, double distance, double end) {
+INLINE double passage(Pair pair, int way, double distance, double end) {
   if (!has_passed(pair_at(pair, end), way, distance)) return NEVER;
   double before = 0, after = end;
   for (int halving = 0; halving < 54; ++halving) {

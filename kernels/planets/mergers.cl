@@ -30,7 +30,7 @@ INLINE void absorb(OWN System* system, int into, int gone, Rules rules) {
 // Groups are found before any member moves, so that a chain of touching bodies becomes one whatever
 // their order is; and found again, as the new bodies are larger. `touch` is the pair that ended the
 // step. A group goes to its heaviest member.
-SELDOM_OWN void merge_touching(OWN System* system, World world, Event touch) {
+INLINE void merge_touching(OWN System* system, World world, Event touch) {
   const double2 before = energies(system, world);
   for (bool any = true; any;) {
     any = false;

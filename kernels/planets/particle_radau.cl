@@ -19,9 +19,9 @@ typedef struct {
 
 INLINE bool is_mapped(global const Row* row) { return MAPPING && row->kind != RADAU_ROW; }
 
-SELDOM Phase on_kepler_orbit(global const Row* row, int j, double time) {
-  global const Source* source = row->sources + j;
-  const Phase moved = kepler(phase(source->path.x, source->path.v), row->sources[0].gm + source->gm,
+INLINE Phase on_kepler_orbit(global const Row* row, int j, double time) {
+  global const Source* source = sources(row) + j;
+  const Phase moved = kepler(phase(source->path.x, source->path.v), sources(row)[0].gm + source->gm,
                              time - row->length / 2);
   return phase(moved.x - source->path.x, moved.v);
 }
@@ -30,12 +30,12 @@ SELDOM Phase on_kepler_orbit(global const Row* row, int j, double time) {
 // the map's steps it keeps to its Kepler orbit.
 INLINE Phase source_at(global const Row* row, int j, double time) {
   if (is_mapped(row)) return j == 0 ? phase(0, 0) : on_kepler_orbit(row, j, time);
-  return along_stored(&row->sources[j].path, row->length, time / row->length);
+  return along_stored(&sources(row)[j].path, row->length, time / row->length);
 }
 
 // Of the particle from a source, given both their offsets.
 INLINE Phase from_source(const Movers* particle, int j, Phase own, Phase source) {
-  return phase(exact_gap(particle->path[0].x, particle->row->sources[j].path.x, own.x - source.x),
+  return phase(exact_gap(particle->path[0].x, sources(particle->row)[j].path.x, own.x - source.x),
                own.v - source.v);
 }
 
@@ -46,12 +46,12 @@ INLINE void accelerate(const Movers* particle, Trial* trial, World world, double
                              .xyz
                        : 0;
   for (int j = row->count - 1; j >= 0; --j) {
-    const double gm = row->sources[j].gm;
+    const double gm = sources(row)[j].gm;
     if (gm == 0) continue;
     const Phase source = source_at(row, j, particle->elapsed + time);
     const Phase gap = from_source(particle, j, phase(trial->offset, trial->v), source);
     if (is_mapped(row) && j > 0) {
-      const double3 x = row->sources[j].path.x + source.x;
+      const double3 x = sources(row)[j].path.x + source.x;
       a = plus(a, -gm * inverse_cube_of(norm2(x)), x);
     }
     if (RELATIVITY && j == 0) a = plus(a, gm, relativistic_pull(gap, gm, 0, world.rules));
@@ -74,7 +74,7 @@ INLINE double since_row_time(const Movers* particle, double time) {
   return particle->elapsed + time - (is_mapped(particle->row) ? particle->row->length / 2 : 0);
 }
 
-SELDOM_OWN Phase pair_at(Pair pair, double h) {
+INLINE Phase pair_at(Pair pair, double h) {
   const Movers* particle = pair.particle;
   const Phase own = along(particle->path, pair.length, h);
   if (pair.source >= 0) {
@@ -100,20 +100,20 @@ INLINE void log_particle(World world, long kind, Pair pair, double share) {
   log_event(
       world,
       make_event(kind, particle->row->time + since_row_time(particle, share * pair.length),
-                 particle->body, pair.source < 0 ? -1 : particle->row->sources[pair.source].body,
+                 particle->body, pair.source < 0 ? -1 : sources(particle->row)[pair.source].body,
                  pair_at(pair, share)));
 }
 
 // Logs what happens in a solved step. Returns the share at which the particle is absorbed, or
 // NEVER.
-SELDOM_OWN double note_events(Movers* particle, World world, double length) {
+INLINE double note_events(Movers* particle, World world, double length) {
   global const Row* row = particle->row;
   Pair touched = {particle, 0, length};
   double end = NEVER;
   for (int j = 0; j < row->count && (MERGE || HALT); ++j) {
     const Phase start = start_from_source(particle, j);
-    const double reach = particle->radius + row->sources[j].radius;
-    if (row->sources[j].gm == 0 || !may_come_within(start, reach, length)) continue;
+    const double reach = particle->radius + sources(row)[j].radius;
+    if (sources(row)[j].gm == 0 || !may_come_within(start, reach, length)) continue;
     const Pair pair = {particle, j, length};
     const double share = first_touch(pair, start, reach);
     if (share >= end) continue;
@@ -123,7 +123,7 @@ SELDOM_OWN double note_events(Movers* particle, World world, double length) {
   const double reach = world.rules.encounter_distance, last = fmin(end, 1.0);
   for (int j = 0; j < row->count && reach > 0; ++j) {
     const Phase start = start_from_source(particle, j);
-    if (row->sources[j].gm == 0 || !may_come_within(start, reach, length)) continue;
+    if (sources(row)[j].gm == 0 || !may_come_within(start, reach, length)) continue;
     const Pair pair = {particle, j, length};
     const double share = closest_approach(pair, start);
     if (share <= last && has_passed(pair_at(pair, share), INWARDS, reach)) {
@@ -147,7 +147,7 @@ INLINE double particle_rate2(const Movers* particle, World world) {
                                              particle->path[0].x, particle->path[0].v)
                             : 0;
   for (int j = 0; j < particle->row->count; ++j) {
-    const double gm = particle->row->sources[j].gm;
+    const double gm = sources(particle->row)[j].gm;
     if (gm == 0) continue;
     const double rate2 = pair_rate2(start_from_source(particle, j), gm, world.rules);
     if (!(rate2 <= fastest) && !isnan(fastest)) fastest = rate2;
@@ -174,12 +174,7 @@ INLINE void cross_row(Movers* particle, World world) {
     }
     Trial trial[1];
     solve_step(particle, trial, world, length, 1, length / last_length);
-    double end = NEVER;
-    if (EVENTS) {
-      Movers copy = *particle;
-      end = note_events(&copy, world, length);
-      particle->flags = copy.flags;
-    }
+    const double end = EVENTS ? note_events(particle, world, length) : NEVER;
     if (end != NEVER) {
       const Phase at = along(path, length, end);
       const double time = since_row_time(particle, end * length);

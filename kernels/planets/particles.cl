@@ -41,7 +41,7 @@ INLINE bool kick_particle(Movers* particle, Rules rules) {
   bool resolved = true;
   const double orbit2 = norm2(path->x);
   for (int j = 0; j < row->count; ++j) {
-    global const Source* source = row->sources + j;
+    global const Source* source = sources(row) + j;
     const Phase gap = phase(path->x - source->path.x, path->v - source->path.v);
     const double reach =
         EVENTS ? fmax(particle->radius + source->radius, rules.encounter_distance) : 0;
@@ -78,7 +78,7 @@ INLINE bool follow_map(Movers* particle, double* offset, World world) {
   for (double due = row->offset;; due = 0) {
     if (due != *offset) {
       const Phase moved =
-          kepler(phase(path->x, path->v), row->sources[0].gm, (due - *offset) * row->length);
+          kepler(phase(path->x, path->v), sources(row)[0].gm, (due - *offset) * row->length);
       path->x = moved.x;
       path->v = moved.v;
       *offset = due;

@@ -10,20 +10,12 @@
 #include "external.cl"
 #include "kepler.cl"
 
-// One copy of what is seldom called builds several times faster. A pointer that is passed to it
-// keeps its target out of the registers, so SELDOM_OWN is for functions that are given an OWN one.
-#define SELDOM static __attribute__((noinline))
 #if IN_REGISTERS
 #define OWN private
 #define UNROLL PRAGMA(unroll)
 #else
 #define OWN global
 #define UNROLL
-#endif
-#if IN_REGISTERS && ENSEMBLE
-#define SELDOM_OWN INLINE
-#else
-#define SELDOM_OWN SELDOM
 #endif
 
 // physics::KernelRules, member for member.
@@ -50,10 +42,10 @@ typedef struct {
   double distance, speed;
 } Event;
 
+// The events follow it.
 typedef struct {
   long count;             // It goes on beyond the room.
   long stalled_particle;  // From 1.
-  Event events[];
 } Log;
 
 typedef struct {
@@ -69,7 +61,7 @@ INLINE Event make_event(long kind, double time, int body, int other, Phase relat
 
 INLINE void log_event(World world, Event event) {
   const long place = atom_inc(&world.log->count);
-  if (place < world.rules.event_room) world.log->events[place] = event;
+  if (place < world.rules.event_room) ((global Event*)(world.log + 1))[place] = event;
 }
 
 INLINE Phase phase(double3 x, double3 v) {

@@ -97,7 +97,7 @@ INLINE Phase escape_centre(OWN const System* system, Rules rules, double time) {
 }
 
 // The kinetic energy about the centre of mass, and the potential one.
-SELDOM_OWN double2 energies(OWN const System* system, World world) {
+INLINE double2 energies(OWN const System* system, World world) {
   const Rules rules = world.rules;
   double2 sums = 0;
   FOR_MEMBERS(i) {

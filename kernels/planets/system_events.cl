@@ -8,7 +8,7 @@ typedef struct {
   double length;
 } Pair;
 
-SELDOM_OWN Phase pair_at(Pair pair, double h) {
+INLINE Phase pair_at(Pair pair, double h) {
   const Phase to = along(pair.to, pair.length, h);
   if (pair.from == pair.to) {
     return phase(plus(pair.to->x - pair.centre.x + to.x, -h * pair.length, pair.centre.v),

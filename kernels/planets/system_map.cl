@@ -28,6 +28,11 @@ enum {
 // Two bodies alone keep to their Kepler orbit, and need no corrector.
 INLINE bool is_exact(OWN const System* system) { return COUNT <= 2 && !RELATIVITY && !TABLE; }
 
+// The central zone among so many bodies. Two need radau only if they meet head on.
+INLINE double zone_for(OWN const System* system, int bodies) {
+  return (bodies == 2 && !RELATIVITY ? 1e-24 : 1) * system->map.central_zone2;
+}
+
 // The offset and the weight of a stage's kick.
 INLINE double2 operation(int stage) {
   if (stage == STEPPING) return (double2)(0.5, 1);
@@ -84,7 +89,7 @@ INLINE bool resolves_all(OWN const System* system, OWN const Trial* trial, Rules
   FOR_PAIRS(i, j) {
     OWN const Member *a = system->member + i, *b = system->member + j;
     const double orbit2 = fmin(norm2(trial[i].offset), norm2(trial[j].offset));
-    const double central_zone2 = COUNT == 2 && !RELATIVITY ? 0 : system->map.central_zone2;
+    const double central_zone2 = zone_for(system, COUNT);
     if (interact(system, i, j) &&
         is_unresolved(
             phase(trial[j].offset - trial[i].offset, trial[j].v - trial[i].v), a->gm + b->gm,
@@ -120,18 +125,18 @@ INLINE void kick(OWN System* system, int first, OWN Trial* trial, Rules rules, d
 }
 
 // After from_jacobi, whose result is `inside`.
-SELDOM_OWN void add_map_row(OWN System* system, OWN const Trial* trial, Rules rules,
-                            global char* table, int kind, Phase inside, double weight) {
+INLINE void add_map_row(OWN System* system, OWN const Trial* trial, Rules rules, global char* table,
+                        int kind, Phase inside, double weight) {
   const Map map = system->map;
   const double time = fma(map.offset, map.step, system->course.time);
   global Row* row = add_row(system, rules, table, kind, time, map.step);
   row->offset = map.offset;
   row->origin = minus(centre_of_mass(system, rules, time), inside);
   row->centre = inside;
-  row->sources[0].zone2 = COUNT == 1 && !RELATIVITY ? 0 : map.central_zone2;
+  sources(row)[0].zone2 = zone_for(system, COUNT + 1);
   double3 indirect = 0;
   FOR_MEMBERS(i) {
-    global Source* source = row->sources + i;
+    global Source* source = sources(row) + i;
     source->path.x = trial[i].offset;
     source->path.v = trial[i].v;
     if (i == 0) continue;

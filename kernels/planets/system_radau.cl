@@ -77,8 +77,8 @@ INLINE double choose_step(OWN System* system, World world) {
 }
 
 // The next row, with the members' Paths as they are.
-SELDOM_OWN global Row* add_row(OWN System* system, Rules rules, global char* table, int kind,
-                               double time, double length) {
+INLINE global Row* add_row(OWN System* system, Rules rules, global char* table, int kind,
+                           double time, double length) {
   global Row* row = table_row(table, COUNT, system->course.rows++);
   row->kind = kind;
   row->count = COUNT;
@@ -87,7 +87,7 @@ SELDOM_OWN global Row* add_row(OWN System* system, Rules rules, global char* tab
   row->origin = phase(0, 0);
   row->centre = escape_centre(system, rules, time);
   FOR_MEMBERS(i) {
-    global Source* source = row->sources + i;
+    global Source* source = sources(row) + i;
     if (kind == RADAU_ROW) source->path = system->path[i];
     source->gm = system->member[i].gm;
     source->radius = system->member[i].radius;

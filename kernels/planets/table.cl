@@ -33,8 +33,10 @@ typedef struct {
   double4 indirect;  // The central body's acceleration, negated; and in w the kick's length.
   Phase origin;
   Phase centre;  // What escapes are measured from.
-  Source sources[];
 } Row;
+
+// They follow their row.
+INLINE global Source* sources(global const Row* row) { return (global Source*)(row + 1); }
 
 typedef char RowFits[sizeof(Row) == ROW_BYTES && sizeof(Source) == SOURCE_BYTES ? 1 : -1];
 

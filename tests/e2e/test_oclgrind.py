@@ -7,13 +7,32 @@ import pytest
 from harness.server import BIN
 
 
-@pytest.mark.parametrize("test", ["EveryKernelRuns", "EveryFieldKernelRuns"])
-@pytest.mark.parametrize("form", ["Lanes", "Vectors"])
-def test_oclgrind_finds_nothing(tmp_path, test, form):
-    log = tmp_path / "findings"
-    command = ["oclgrind", "--data-races", "--uniform-writes", "--check-api", "--log", log]
-    command += [BIN.parent / "tests" / "physics_test", f"--gtest_filter=*.{test}/{form}"]
-    env = os.environ | {"ORRERY_CACHE_DIR": str(tmp_path)}
+def check(folder, program, name, *options):
+    log = folder / "findings"
+    command = [
+        "oclgrind",
+        "--data-races",
+        "--uniform-writes",
+        "--check-api",
+        "--log",
+        log,
+        *options,
+    ]
+    command += [BIN.parent / "tests" / program, f"--gtest_filter=*.{name}"]
+    env = os.environ | {"ORRERY_CACHE_DIR": str(folder)}
     result = subprocess.run(command, capture_output=True, text=True, env=env)
     assert "[  PASSED  ] 1 test" in result.stdout, result
     assert log.read_text() == ""
+
+
+@pytest.mark.parametrize("test", ["EveryKernelRuns", "EveryFieldKernelRuns"])
+@pytest.mark.parametrize("form", ["Lanes", "Vectors"])
+def test_oclgrind_finds_nothing(tmp_path, test, form):
+    check(tmp_path, "physics_test", f"{test}/{form}")
+
+
+@pytest.mark.parametrize("shape", ["Lone", "Ensemble"])
+def test_nor_in_radau_and_wh(tmp_path, shape):
+    # It does not know the marker that is left by inlining a function which returns a struct.
+    uninlined = ("--build-options", "-Dalways_inline=noinline")
+    check(tmp_path, "planets_test", f"EveryKernelRuns/{shape}", *uninlined)

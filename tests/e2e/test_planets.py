@@ -165,11 +165,11 @@ def test_test_particles_follow_rebound_through_encounters(client, method, typica
 
 def test_test_particles_go_along_when_wh_hands_over(client):
     unstable = planets({"m": 1e-3, "a": 1}, {"m": 1e-3, "a": 1.15, "f": 2.5})
-    bodies = with_asteroids(unstable, 10, (0.4, 0.6), 1)
+    bodies = with_asteroids(unstable, 10, (0.3, 0.4), 1)
     job, frames = client.run(bodies, physics=WH | {"end_time": 16, "time_step": 0.05})
     assert job.latest.handover_time > 0
     expected = second_opinion(bodies, 16)["position"]
-    assert frames[-1].bodies["position"] == pytest.approx(expected, abs=1e-3)
+    assert frames[-1].bodies["position"] == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("method", [RADAU, WH | {"time_step": 0.01}, {"time_step": 1e-4}])

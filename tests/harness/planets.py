@@ -43,6 +43,7 @@ def to_rebound(bodies: Columns, gravity: float = 1, step: float | None = None) -
 
 def second_opinion(bodies: Columns, time: float, gravity: float = 1) -> Columns:
     simulation = to_rebound(bodies, gravity)
+    simulation.integrator.epsilon = 1e-13  # By default it can step over a weak, fast encounter.
     simulation.integrate(time)
     return from_rebound(simulation)
 

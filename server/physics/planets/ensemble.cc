@@ -53,7 +53,8 @@ class Ensemble : public AdaptiveIntegrator {
         key.defines["BODIES"] > 0 && options_.in_registers.value_or(!info.is_cpu);
     ASSIGN_OR_RETURN(advance_, device_.programs().MakeKernel(key, "advance_ensemble"));
     slot_count_ = std::clamp<int64_t>(options_.slot_bytes / slot_bytes_, 1, systems_);
-    window_ = std::min(slot_count_, info.compute_units * (info.is_cpu ? 8 : 1024));
+    window_ = std::min(
+        slot_count_, info.compute_units * options_.systems_a_unit.value_or(info.is_cpu ? 8 : 1024));
 
     opencl::BufferPool& pool = device_.pool();
     ASSIGN_OR_RETURN(entries_, pool.Acquire(opencl::Bytes(entries).size()));

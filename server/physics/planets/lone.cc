@@ -164,7 +164,7 @@ class LoneSystem : public AdaptiveIntegrator {
       if (particles_ == 0) continue;
       ASSIGN_OR_RETURN(track->particles, pool.Acquire(particles_ * kParticleBytes));
     }
-    const int row_bytes = kRowBytes + massive_ * kSourceBytes;
+    const int row_bytes = kTableRowBytes + massive_ * kTableSourceBytes;
     table_rows_ = particles_ == 0 ? 1 : std::min(kMostRows, kTableBytes / row_bytes);
     ASSIGN_OR_RETURN(table_, pool.AcquireZeros(table_rows_ * row_bytes));
     const bool events =

@@ -33,8 +33,10 @@ struct PlanetOptions {
   std::span<const int64_t> system;
   bool megno = false;
   int64_t max_steps = std::numeric_limits<int64_t>::max();
-  int64_t slot_bytes = 256 << 20;    // The room for systems that are under way.
-  std::optional<bool> in_registers;  // Default: on a GPU. It changes no bit.
+  int64_t slot_bytes = 256 << 20;  // The room for systems that are under way.
+  // These change no bit, and by default suit the device.
+  std::optional<bool> in_registers;
+  std::optional<int> systems_a_unit;  // Under way on each compute unit.
 };
 
 // `state` holds `bodies`.

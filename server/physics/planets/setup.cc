@@ -49,8 +49,8 @@ opencl::ProgramKey PlanetProgram(const std::string& file, const State& state,
            {"ENSEMBLE", !options.system.empty()},
            {"IN_REGISTERS", 0},
            {"TABLE", 0},
-           {"ROW_BYTES", kRowBytes},
-           {"SOURCE_BYTES", kSourceBytes}}};
+           {"ROW_BYTES", kTableRowBytes},
+           {"SOURCE_BYTES", kTableSourceBytes}}};
 }
 
 int ShapeSlots(int least, int most, const PlanetOptions& options, opencl::ProgramKey& key) {

@@ -13,8 +13,8 @@ namespace orrery::physics {
 inline constexpr uint64_t kPlanetStateVersion = 1;
 
 // Row and Source of kernels/planets/table.cl.
-inline constexpr int kRowBytes = 192;
-inline constexpr int kSourceBytes = 416;
+inline constexpr int kTableRowBytes = 192;
+inline constexpr int kTableSourceBytes = 416;
 
 // Rules of kernels/planets/rules.cl, member for member.
 struct KernelRules {
