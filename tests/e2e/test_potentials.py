@@ -171,6 +171,18 @@ def test_a_cluster_follows_its_orbit(client, count, physics):
     assert np.array_equal(last.bodies["position"], frames[-1].bodies["position"])
 
 
+def test_radau_keeps_the_energy_in_the_milky_way(client):
+    sun = points([[8122, 0, 20]], [[-13, 245, 8]], mass=1)
+    physics = {"end_time": 1000, "units": "UNITS_PC_KMS_MSUN", "external_potentials": [MILKY_WAY]}
+    ends = []
+    for method, error in (("RADAU", 1e-13), ("YOSHIDA4", 1e-8)):
+        job, frames = client.run(sun, physics=physics | {"integrator": f"INTEGRATOR_{method}"})
+        assert frames[-1].diagnostics.external_energy != frames[0].diagnostics.external_energy
+        assert job.energy_error < error
+        ends.append(frames[-1].bodies["position"])
+    assert ends[0] == pytest.approx(ends[1], abs=0.1)
+
+
 def test_a_team_feels_them_once(start_server):
     pair = start_server("--devices=0,1", env={"POCL_DEVICES": "pthread pthread"}).client
     physics = ORBIT | {"end_time": 0.3}

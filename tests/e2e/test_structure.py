@@ -103,3 +103,13 @@ def test_each_frame_has_its_own_and_the_orbits_keep_their_bits(client, count):
     ]
     assert np.array_equal(frames[-1].bodies["position"], plain[-1].bodies["position"])
     assert not plain[-1].diagnostics.HasField("structure")
+
+
+def test_radau_has_it_too_and_after_mergers(client):
+    bodies = cluster(30) | {"radius": np.full(30, 0.2)}
+    physics = {"end_time": 2, "integrator": "INTEGRATOR_RADAU", "collisions": "COLLISIONS_MERGE"}
+    _, frames = client.run(bodies, physics=physics, output={"frames": 3, "structure": True})
+    assert frames[-1].bodies["absorbed"].any()
+    for frame in frames:
+        check_radii(frame)
+        assert 0.5 < frame.diagnostics.structure.bound_mass < 1 + 1e-12
