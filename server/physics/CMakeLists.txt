@@ -5,5 +5,6 @@ orrery_library(orrery_physics
           following_solver.cc structure.cc test_particle_solver.cc
           models/galaxy.cc models/model.cc models/spheres.cc
           planets/ensemble.cc planets/event_log.cc planets/lone.cc planets/roster.cc planets/setup.cc
+          hermite/hermite.cc hermite/setup.cc
           tree/sorter.cc tree/terms.cc tree/tree.cc tree/tree_solver.cc tree/tree_tuning.cc
   DEPS orrery_opencl)

@@ -1,5 +1,6 @@
 #include "server/worker/adaptive_choice.h"
 
+#include "server/physics/hermite/hermite.h"
 #include "server/physics/planets/planets.h"
 #include "server/protocol/footprint.h"
 #include "server/worker/assembly.h"
@@ -32,13 +33,25 @@ physics::PlanetOptions PlanetOptionsOf(const protocol::Start& start, const Ident
   return options;
 }
 
+physics::HermiteOptions HermiteOptionsOf(const protocol::Start& start,
+                                         const Identities& identities) {
+  const v1::Physics& asked = start.spec().physics();
+  return {.span = SpanOf(start),
+          .eta = asked.step_accuracy(),
+          .longest_step = asked.has_time_step() ? std::optional(asked.time_step()) : std::nullopt,
+          .precision = PrecisionOf(asked, start.body_count()),
+          .masses = identities.mass,
+          .ids = identities.id};
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<physics::AdaptiveIntegrator>> MakeAdaptiveIntegrator(
     const protocol::Start& start, const Identities& identities, const physics::Motion& motion,
     physics::State& state) {
   if (!IsPlanetary(start.spec().physics())) {
-    return absl::UnimplementedError("this server lacks that integrator; use leapfrog or yoshida4");
+    return physics::MakeHermite(state, HermiteOptionsOf(start, identities),
+                                physics::DefaultHermiteTuning(state.device.info()));
   }
   return (start.spec().has_ensemble() ? physics::MakeEnsemble : physics::MakeLoneSystem)(
       state, {identities.mass, motion}, PlanetOptionsOf(start, identities));

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import chaos, direct, python, service, teams, tree
+from bench import chaos, direct, hermite, python, service, teams, tree
 from bench.tools import Figures
 
 
@@ -28,8 +28,9 @@ def main() -> None:
         metavar=("PROGRAM", "SYSTEM", "N"),
         help="a tree code and a case for it, as tests/bench/tree_bench.cc describes them",
     )
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="where tree-curve draws")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="where a benchmark draws")
     parser.add_argument("--bodies", type=int, default=10**7, help="how many `python` moves")
+    parser.add_argument("--stars", type=int, metavar="N", help="for hermite-rate and collapse")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
 
     quick: dict[str, Callable[[], Figures]] = {
@@ -47,6 +48,9 @@ def main() -> None:
         "tree-curve": lambda: tree.curve(arguments.plot),
         "tree-largest": tree.largest,
         "galaxies": tree.two_galaxies,
+        "hermite-rate": lambda: hermite.rate(arguments.stars or 65536),
+        "hermite-binaries": hermite.binaries,
+        "collapse": lambda: hermite.collapse(arguments.stars or 1024, arguments.plot),
         "checkpoints": direct.checkpoints,
         "waiting": direct.waiting,
         "serving-memory": service.serving_memory,
