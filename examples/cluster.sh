@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Core collapse of a star cluster. Encounters carry heat outwards, so the core shrinks until a hard
-# binary forms, after 15 to 20 relaxation times. That binary then drives the whole cluster apart.
+# binary forms, after 10 to 20 relaxation times. That binary then drives the whole cluster apart.
 set -euo pipefail
 
 stars=512
