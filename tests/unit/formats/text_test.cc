@@ -403,8 +403,7 @@ TEST_F(TextTest, EverySpellingOfElementsGivesTheSameBodies) {
            "m a e i\n1\n0.5 2 0.25 90\n",
            "# m a e i\n1\n0.5 2 0.25 90\n",
            "# name m a e i\nSun 1\nb 0.5 2 0.25 90\n",
-           "Run 3 of a model\nName\tMass\tSemi-major axis\tEcc\tIncl (deg)\nThe "
-           "Sun\t1\t\t\t\nb\t0.5\t2\t0.25\t90\n",
+           "Run 3\nName\tMass\tSemi-major axis\te\ti (deg)\nA b\t1\t\t\t\nc\t0.5\t2\t0.25\t90\n",
            "mass;a;e;inc\n1;-;NA;nan\n0,5;2;0,25;90\n",
            "mass,q,e,inc_rad\n1,,,\n0.5,1.5,0.25,1.5707963267948966\n",
            "mass,period,a,e,inc,M\n1\n0.5,99,2,0.25,90,360\n",
