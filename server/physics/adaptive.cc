@@ -17,6 +17,7 @@ size_t HeaderOffset(const std::vector<opencl::Region>& regions) {
 template <typename Pointer, typename Byte>
 std::vector<Pointer> RegionPlaces(const std::vector<opencl::Region>& regions, Byte* saved) {
   std::vector<Pointer> places;
+  places.reserve(regions.size());
   saved += sizeof(uint64_t);
   for (const opencl::Region& region : regions) {
     places.push_back(std::exchange(saved, saved + region.bytes));

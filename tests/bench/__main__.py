@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import chaos, direct, hermite, python, service, teams, tree
+from bench import chaos, direct, hermite, planets, python, service, teams, tree
 from bench.tools import Figures
 
 
@@ -31,6 +31,7 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, metavar="FILE", help="where a benchmark draws")
     parser.add_argument("--bodies", type=int, default=10**7, help="how many `python` moves")
     parser.add_argument("--stars", type=int, metavar="N", help="for hermite-rate and collapse")
+    parser.add_argument("--count", type=int, help="systems, asteroids, or the side of megno-map")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
 
     quick: dict[str, Callable[[], Figures]] = {
@@ -51,6 +52,10 @@ def main() -> None:
         "hermite-rate": lambda: hermite.rate(arguments.stars or 65536),
         "hermite-binaries": hermite.binaries,
         "collapse": lambda: hermite.collapse(arguments.stars or 1024, arguments.plot),
+        "ensembles": lambda: planets.ensembles(arguments.count or 10**6),
+        "asteroids": lambda: planets.asteroids(arguments.count or 10**6),
+        "one-system": planets.one_system,
+        "megno-map": lambda: planets.megno_map(arguments.count or 128, arguments.plot),
         "checkpoints": direct.checkpoints,
         "waiting": direct.waiting,
         "serving-memory": service.serving_memory,
@@ -89,4 +94,5 @@ def main() -> None:
             arguments.json.write_text(json.dumps(results, indent=2) + "\n")
 
 
-main()
+if __name__ == "__main__":
+    main()

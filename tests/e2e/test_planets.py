@@ -25,7 +25,7 @@ def energy_errors(frames):
 
 @pytest.fixture
 def outer_planets(data):
-    """About their centre of mass: 300 au from the origin, rounding a position shows in the energy."""
+    """About their centre of mass: far from the origin, rounded positions show in the energy."""
     problem, bodies = reference(data, "outer_solar_system")
     for name in ("position", "velocity"):
         bodies[name] = bodies[name] - np.average(bodies[name], axis=0, weights=bodies["mass"])

@@ -10,7 +10,8 @@ from collections import defaultdict
 from pathlib import Path
 
 DECLARATION = re.compile(
-    r"^(?:(?:struct|class|using|enum(?: class)?) (\w+) [{:=]|[a-zA-Z][^(=\n]*[ *&](\w+)(?: =|\(|\[))",
+    r"^(?:(?:struct|class|using|enum(?: class)?) (\w+) [{:=]"
+    r"|[a-zA-Z][^(=\n]*[ *&](\w+)(?: =|\(|\[))",
     re.MULTILINE,
 )
 
