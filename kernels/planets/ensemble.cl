@@ -31,7 +31,11 @@ INLINE Outcome outcome_of(OWN const System* system, World world, double2 first, 
   const double scale = fabs(energy) < 1e-3 * size ? size : fabs(energy);
   const double change = fabs(last.x + last.y + course.merger_energy - energy);
   const bool stopped = course.status == STOPPED;
-  const Outcome outcome = {.kind = !stopped ? (course.status == ARRIVED ? SURVIVED : AT_STEP_LIMIT)
+  bool finite = isfinite(change);
+  FOR_MEMBERS(i) finite = finite && isfinite(norm2(system->path[i].x) + norm2(system->path[i].v));
+  const Outcome outcome = {.kind = !finite ? STALLED
+                                   : !stopped
+                                       ? (course.status == ARRIVED ? SURVIVED : AT_STEP_LIMIT)
                                    : stop.kind == COLLISION ? COLLIDED
                                    : stop.kind == ENCOUNTER ? ENCOUNTERED
                                    : stop.kind == ESCAPE    ? ESCAPED

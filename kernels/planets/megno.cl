@@ -3,8 +3,10 @@
 // which takes the same steps, and is kept small enough to grow as a variation does.
 #include "planets/system.cl"
 
-#define SMALLEST_GAP 1e-9
-#define LARGEST_GAP 1e-6
+// Relative to the system's size. Shrinking the gap would bury a regular orbit's slow shear under
+// rounding, so the first gap is so small that only chaos takes it to the largest.
+#define FRESH_GAP 1e-8
+#define LARGEST_GAP 1e-2
 
 INLINE Phase copy_gap(OWN const System* system, int i) {
   OWN const Path *own = system->path + i, *copy = system->path + COUNT + i;
@@ -39,11 +41,13 @@ INLINE void start_megno(OWN System* system, Rules rules) {
   const double length = sqrt(length2), speed = sqrt(speed2 + gm / length);
   const Megno megno = {1 / length2, 1 / (speed * speed), rules.start, NAN};
   system->megno = megno;
+  const double radians = (rules.end - rules.start) * speed / length;
+  const double first_gap = fmax(1e-12, fmin(FRESH_GAP, 1e-4 / radians));
   // Any direction will do that no symmetry of the system shares.
   double3 direction = (double3)(0.61, -0.37, 0.23);
   FOR_MEMBERS(i) {
     direction = (double3)(-direction.y, direction.z, direction.x + 0.17 * direction.y);
-    const double size = i > 0 ? SMALLEST_GAP : 0;
+    const double size = i > 0 ? first_gap : 0;
     place_copy(system, i, phase(size * length * direction, size * speed * direction.zxy));
   }
 }
@@ -65,12 +69,12 @@ INLINE void sample_megno(OWN System* system, Rules rules, double time) {
   megno->time = time;
   megno->log_gap = log_gap;
   if (gap2 < LARGEST_GAP * LARGEST_GAP) return;
-  const double shrink = SMALLEST_GAP / sqrt(gap2);
+  const double shrink = FRESH_GAP / sqrt(gap2);
   FOR_MEMBERS(i) {
     const Phase gap = copy_gap(system, i);
     place_copy(system, i, phase(shrink * gap.x, shrink * gap.v));
   }
-  megno->log_gap = logarithm(SMALLEST_GAP);
+  megno->log_gap = logarithm(FRESH_GAP);
 }
 
 INLINE double mean_megno(OWN const System* system, Rules rules) {

@@ -44,7 +44,9 @@ INLINE void merge_touching(OWN System* system, World world, Event touch) {
       if (!interact(system, i, j)) continue;
       if (!named && !(norm2(relative_phase(system, i, j).x) < reach * reach)) continue;
       const short low = min(group[i], group[j]), high = max(group[i], group[j]);
-      const short head = system->member[high].mass > system->member[low].mass ? high : low;
+      const bool central = RELATIVITY && low == 0;  // It must stay the first member.
+      const short head =
+          !central && system->member[high].mass > system->member[low].mass ? high : low;
       for (int k = 0; k < COUNT; ++k) {
         if (group[k] == low || group[k] == high) group[k] = head;
       }

@@ -2,8 +2,9 @@
 #include "planets/law.cl"
 #include "planets/table.cl"
 
-// More than these within one of the massive bodies' steps count as a stall.
-#define MOST_STEPS 100000
+// A particle may be left for the next launch after each run of this many steps within a row. Each
+// run starts with no guess, so that it has the same bits either way.
+#define RUN_STEPS 64
 
 enum { FREE, ESCAPED = 1, ABSORBED = 2, TROUBLED = 4 };
 
@@ -19,18 +20,18 @@ typedef struct {
 
 INLINE bool is_mapped(global const Row* row) { return MAPPING && row->kind != RADAU_ROW; }
 
-INLINE Phase on_kepler_orbit(global const Row* row, int j, double time) {
-  global const Source* source = sources(row) + j;
-  const Phase moved = kepler(phase(source->path.x, source->path.v), sources(row)[0].gm + source->gm,
-                             time - row->length / 2);
-  return phase(moved.x - source->path.x, moved.v);
-}
-
 // A source's offset from its Path's x, and its velocity, `time` into the row's step. Over one of
-// the map's steps it keeps to its Kepler orbit.
+// the map's steps it follows its Kepler orbit, and a cubic that leads it to the next step's start.
 INLINE Phase source_at(global const Row* row, int j, double time) {
-  if (is_mapped(row)) return j == 0 ? phase(0, 0) : on_kepler_orbit(row, j, time);
-  return along_stored(&sources(row)[j].path, row->length, time / row->length);
+  global const Path* path = &sources(row)[j].path;
+  const double h = time / row->length;
+  if (!is_mapped(row)) return along_stored(path, row->length, h);
+  if (j == 0) return phase(0, 0);
+  const Phase moved =
+      kepler(phase(path->x_low, path->v_low), sources(row)[0].gm + sources(row)[j].gm, time);
+  const double3 square = path->b[SQUARE_TERM], cubic = path->b[CUBIC_TERM];
+  return phase(plus(moved.x - path->x, h * h, plus(square, h, cubic)),
+               plus(moved.v, h / row->length, plus(2 * square, 3 * h, cubic)));
 }
 
 // Of the particle from a source, given both their offsets.
@@ -155,22 +156,24 @@ INLINE double particle_rate2(const Movers* particle, World world) {
   return fastest;
 }
 
-// An absorbed particle is left where it touched, in the job's coordinates.
-INLINE void cross_row(Movers* particle, World world) {
+// Takes one run of steps from `elapsed` on, and returns their number. An absorbed particle is left
+// where it touched, in the job's coordinates.
+INLINE int cross_row(Movers* particle, World world) {
   global const Row* row = particle->row;
   Path* path = particle->path;
   FOR_NODES(k) path->b[k] = 0;
-  particle->elapsed = 0;
   double last_length = 0;
-  for (int steps = 0; particle->elapsed < row->length; ++steps) {
+  int steps = 0;
+  for (; steps < RUN_STEPS && particle->elapsed < row->length; ++steps) {
     const double left = row->length - particle->elapsed;
     const double parts = ceil(left * sqrt(particle_rate2(particle, world)) / world.rules.eta);
     // A step that the sum of the steps holds exactly.
     const double length =
         parts <= 1 ? left : (particle->elapsed + left / parts) - particle->elapsed;
-    if (!(length > 0) || steps == MOST_STEPS) {
+    if (!(length > 0)) {
       atom_cmpxchg(&world.log->stalled_particle, 0L, particle->body + 1L);
-      return;
+      particle->flags |= ABSORBED;  // The job fails.
+      break;
     }
     Trial trial[1];
     solve_step(particle, trial, world, length, 1, length / last_length);
@@ -181,10 +184,11 @@ INLINE void cross_row(Movers* particle, World world) {
       path->x += at.x + plus(row->origin.x, time, row->origin.v);
       path->v = at.v + row->origin.v;
       particle->flags |= ABSORBED;
-      return;
+      break;
     }
     finish_step(particle, trial, length);
     particle->elapsed = parts <= 1 ? row->length : particle->elapsed + length;
     last_length = length;
   }
+  return steps;
 }

@@ -5,11 +5,37 @@
 
 // As in system_map.cl, the low parts hold the state from before a corrector while the map is
 // active. The w of `x` holds the offset that the particle has drifted to, and that of `v` its
-// flags.
+// flags; those of the low parts hold the row that it has reached, and the time into it.
 typedef struct {
-  double4 x, v;
-  double3 x_low, v_low;
+  double4 x, v, x_low, v_low;
 } Particle;
+
+// After this many of radau's steps, a particle leaves the rest of the table to another launch.
+#define STEPS_A_LAUNCH 512
+
+// Makes the sources' paths through each of the map's steps meet those through the next.
+kernel void join_rows(global char* table, int rows, int member_count) {
+  if (get_global_id(0) >= rows) return;
+  global Row* row = table_row(table, member_count, get_global_id(0));
+  Phase inside[2] = {phase(0, 0), phase(0, 0)};
+  for (int j = 1; j < member_count && row->kind == STEP_ROW; ++j) {
+    global Path* path = &sources(row)[j].path;
+    Phase ends[2];
+    for (int side = 0; side < 2; ++side) {
+      const Phase own = kepler(phase(path->b[JACOBI_X], path->b[side ? KICKED_V : JACOBI_V]),
+                               path->a.x, (side - 0.5) * row->length);
+      ends[side] = phase(own.x + inside[side].x, own.v + inside[side].v);
+      inside[side] =
+          phase(plus(inside[side].x, path->a.y, own.x), plus(inside[side].v, path->a.y, own.v));
+    }
+    const Phase miss =
+        minus(ends[1], kepler(ends[0], sources(row)[0].gm + sources(row)[j].gm, row->length));
+    path->x_low = ends[0].x;
+    path->v_low = ends[0].v;
+    path->b[SQUARE_TERM] = plus(3 * miss.x, -row->length, miss.v);
+    path->b[CUBIC_TERM] = plus(-2 * miss.x, row->length, miss.v);
+  }
+}
 
 // Also gives the square of each one's fastest rate, in `rates2`.
 kernel void start_particles(Rules rules, global const Potential* potentials,
@@ -93,14 +119,17 @@ INLINE bool follow_map(Movers* particle, double* offset, World world) {
     break;
   }
 
+  const double limit = world.rules.escape_distance;
+  const Phase out = minus(phase(path->x, path->v), row->centre);
+  const bool watched = kind == STEP_ROW || (kind >= LEAVE_ROW && is_end(row->time, world.rules));
+  if (EVENTS && watched && limit > 0 && !(particle->flags & ESCAPED) &&
+      norm2(out.x) > limit * limit) {
+    particle->flags |= ESCAPED;
+    log_event(world, make_event(ESCAPE, fma((double)row->offset, row->length, row->time),
+                                particle->body, -1, out));
+  }
   if (kind == STEP_ROW) {
     *offset -= 1;
-    const double limit = world.rules.escape_distance;
-    const Phase out = minus(phase(path->x, path->v), row->centre);
-    if (EVENTS && limit > 0 && !(particle->flags & ESCAPED) && norm2(out.x) > limit * limit) {
-      particle->flags |= ESCAPED;
-      log_event(world, make_event(ESCAPE, row->time + row->length / 2, particle->body, -1, out));
-    }
   } else if (kind == ENTER_ROW || kind == SAVE_ROW) {
     path->x_low = path->x;
     path->v_low = path->v;
@@ -112,28 +141,38 @@ INLINE bool follow_map(Movers* particle, double* offset, World world) {
   return false;
 }
 
+// From the first row, or else from where the last launch left each particle.
 kernel void advance_particles(Rules rules, global const Potential* potentials, global Log* log,
                               global char* table, int rows, global const int* members,
                               int member_count, global const double* radius, int first, int end,
-                              global Particle* particles) {
+                              int resumed, global Particle* particles) {
   const int i = first + get_global_id(0);
   if (i >= end) return;
   const World world = {rules, potentials, log};
   const Particle stored = particles[i];
-  Movers particle = {.path = {{stored.x.xyz, stored.v.xyz, stored.x_low, stored.v_low}},
+  Movers particle = {.path = {{stored.x.xyz, stored.v.xyz, stored.x_low.xyz, stored.v_low.xyz}},
+                     .elapsed = resumed ? stored.v_low.w : 0,
                      .body = members[member_count + i],
                      .flags = stored.v.w};
   particle.radius = MERGE || HALT ? radius[particle.body] : 0;
   double offset = stored.x.w;
-  for (int index = 0; index < rows && !(particle.flags & ABSORBED); ++index) {
-    particle.row = table_row(table, member_count, index);
-    if (!is_mapped(particle.row) || follow_map(&particle, &offset, world)) {
-      cross_row(&particle, world);
+  int index = resumed ? stored.x_low.w : 0;
+  for (int steps = 0; index < rows && !(particle.flags & ABSORBED);) {
+    if (steps >= STEPS_A_LAUNCH) {
+      atom_inc(&log->unfinished_particles);
+      break;
     }
+    particle.row = table_row(table, member_count, index);
+    if (particle.elapsed > 0 || !is_mapped(particle.row) || follow_map(&particle, &offset, world)) {
+      steps += cross_row(&particle, world);
+      if (particle.elapsed < particle.row->length) continue;
+    }
+    particle.elapsed = 0;
+    ++index;
   }
-  const Particle moved = {(double4)(particle.path[0].x, offset),
-                          (double4)(particle.path[0].v, particle.flags), particle.path[0].x_low,
-                          particle.path[0].v_low};
+  const Path* path = particle.path;
+  const Particle moved = {(double4)(path->x, offset), (double4)(path->v, particle.flags),
+                          (double4)(path->x_low, index), (double4)(path->v_low, particle.elapsed)};
   particles[i] = moved;
 }
 

@@ -25,6 +25,18 @@ INLINE double central_zone2(double central_gm, double step) {
   return zone * zone;
 }
 
+// Whether an orbit has a pericentre to come that turns too far in a step. The error falls
+// exponentially with the angle, and these limits keep it near 1e-7 of the perturbation: a radian on
+// a circle, and half of one on a parabola.
+INLINE bool dives_unresolved(Phase orbit, double gm, double step) {
+  const double semi_latus = norm2(outer(orbit.x, orbit.v)) / gm;
+  const double inverse_axis = 2 / sqrt(norm2(orbit.x)) - norm2(orbit.v) / gm;
+  if (inverse_axis <= 0 && inner(orbit.x, orbit.v) > 0) return false;
+  const double e = sqrt(fmax(0.0, fma(-semi_latus, inverse_axis, 1.0)));
+  const double turn = (1 + e) * (1 + e) * step * (1 + 5 * e), limit = 1 + 2 * e;
+  return !(gm * turn * turn < limit * limit * semi_latus * semi_latus * semi_latus);
+}
+
 // `zone2` is central_zone2 if one of the two is the central body, with `orbit2` 0; else it is
 // hill_share2 times `orbit2`, the square of their distance from that body. Within `reach` something
 // is to be logged, which is radau's work.
@@ -40,6 +52,8 @@ INLINE bool is_unresolved(Phase relative, double gm, double zone2, double orbit2
   if (orbit2 == 0) return closest2 < zone2;
   // They pass within a step, and bend each other's orbits by more than about 1e-7.
   if (closest2 < sweep2 && fall > 1e-8 * sqrt(orbit2) * closest2) return true;
+  // Within 1.5 Hill radii they no longer follow orbits of their own, however short the step is.
+  if (4 * closest2 < zone2) return true;
   // Near each other, they need 8 steps to pass and 30 to fall.
   return closest2 < zone2 && (closest2 < 64 * sweep2 || 900 * fall > closest2 * sqrt(closest2));
 }

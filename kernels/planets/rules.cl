@@ -46,6 +46,8 @@ typedef struct {
 typedef struct {
   long count;             // It goes on beyond the room.
   long stalled_particle;  // From 1.
+  long unfinished_particles;
+  long padding;
 } Log;
 
 typedef struct {
@@ -53,6 +55,9 @@ typedef struct {
   global const Potential* potentials;
   global Log* log;
 } World;
+
+// To the rounding of the map's times.
+INLINE bool is_end(double time, Rules rules) { return time >= rules.end * (1 - 1e-15); }
 
 INLINE Event make_event(long kind, double time, int body, int other, Phase relative) {
   const Event event = {kind, time, body, other, sqrt(norm2(relative.x)), sqrt(norm2(relative.v))};

@@ -3,6 +3,7 @@
 // It is a series of operations, each a drift to some offset and a kick there, so that one loop
 // serves steps and correctors alike, and work-items at different stages stay together. While it is
 // active, a Path's x and v are Jacobi's, and x_low and v_low hold those from before a corrector.
+#include "planets/jacobi.cl"
 #include "planets/resolution.cl"
 #include "planets/system_radau.cl"
 
@@ -23,14 +24,15 @@ enum {
   ENDING = LEAVING + CORRECTOR_KICKS,
 };
 
-#define FOR_ORBITS(i) UNROLL for (int i = 1; i < COUNT; ++i)
-
 // Two bodies alone keep to their Kepler orbit, and need no corrector.
 INLINE bool is_exact(OWN const System* system) { return COUNT <= 2 && !RELATIVITY && !TABLE; }
 
-// The central zone among so many bodies. Two need radau only if they meet head on.
+// Whether, of so many bodies, nothing depends on what happens within a step.
+INLINE bool takes_any_step(int bodies) { return bodies == 2 && !RELATIVITY && !EVENTS; }
+
+// Two points need radau only if they meet head on.
 INLINE double zone_for(OWN const System* system, int bodies) {
-  return (bodies == 2 && !RELATIVITY ? 1e-24 : 1) * system->map.central_zone2;
+  return (takes_any_step(bodies) ? 1e-24 : 1) * system->map.central_zone2;
 }
 
 // The offset and the weight of a stage's kick.
@@ -57,39 +59,25 @@ INLINE void restore_orbits(OWN System* system) {
   system->map.offset = 0;
 }
 
-INLINE void to_jacobi(OWN System* system) {
-  FOR_COPIES(first) {
-    OWN Path* path = system->path + first;
-    Phase inside = phase(0, 0);  // The centre of mass so far, from the first member.
-    FOR_ORBITS(i) {
-      path[i].x = (path[i].x - path[0].x) - inside.x;
-      path[i].v = (path[i].v - path[0].v) - inside.v;
-      const double share = system->member[i].share;
-      inside = phase(plus(inside.x, share, path[i].x), plus(inside.v, share, path[i].v));
+INLINE bool resolves_orbits(OWN const System* system) {
+  bool resolved = true;
+  FOR_ORBITS(i) {
+    const Phase orbit = phase(system->path[i].x, system->path[i].v);
+    if (takes_any_step(COUNT + TABLE)
+            ? !(norm2(outer(orbit.x, orbit.v)) > 0)
+            : dives_unresolved(orbit, system->member[i].inner_gm, system->map.step)) {
+      resolved = false;
     }
   }
+  return resolved;
 }
 
-// Sets each trial's offset and velocity from the first member, and returns the centre of mass's.
-INLINE Phase from_jacobi(OWN const System* system, int first, OWN Trial* trial) {
-  OWN const Path* path = system->path + first;
-  Phase inside = phase(0, 0);
-  trial[0].offset = trial[0].v = 0;
-  FOR_ORBITS(i) {
-    trial[i].offset = path[i].x + inside.x;
-    trial[i].v = path[i].v + inside.v;
-    const double share = system->member[i].share;
-    inside = phase(plus(inside.x, share, path[i].x), plus(inside.v, share, path[i].v));
-  }
-  return inside;
-}
-
-INLINE bool resolves_all(OWN const System* system, OWN const Trial* trial, Rules rules) {
+INLINE bool resolves_pairs(OWN const System* system, OWN const Trial* trial, Rules rules) {
   bool resolved = true;
   FOR_PAIRS(i, j) {
     OWN const Member *a = system->member + i, *b = system->member + j;
     const double orbit2 = fmin(norm2(trial[i].offset), norm2(trial[j].offset));
-    const double central_zone2 = zone_for(system, COUNT);
+    const double central_zone2 = zone_for(system, COUNT + TABLE);
     if (interact(system, i, j) &&
         is_unresolved(
             phase(trial[j].offset - trial[i].offset, trial[j].v - trial[i].v), a->gm + b->gm,
@@ -100,28 +88,6 @@ INLINE bool resolves_all(OWN const System* system, OWN const Trial* trial, Rules
     }
   }
   return resolved;
-}
-
-// By all that the Kepler orbits leave out, after from_jacobi.
-INLINE void kick(OWN System* system, int first, OWN Trial* trial, Rules rules, double length) {
-  FOR_MEMBERS(i) trial[i].a = 0;
-  FOR_PAIRS(i, j) {
-    if (!interact(system, i, j) || (j == 1 && !RELATIVITY)) continue;
-    const double gm = system->member[i].gm, other_gm = system->member[j].gm;
-    const double3 gap = trial[j].offset - trial[i].offset;
-    double3 pull = j == 1 ? 0 : -inverse_cube_of(norm2(gap)) * gap;
-    if (RELATIVITY && i == 0) pull += relativistic_pull(phase(gap, 0), gm, other_gm, rules);
-    trial[i].a = plus(trial[i].a, -other_gm, pull);
-    trial[j].a = plus(trial[j].a, gm, pull);
-  }
-  double3 inside = trial[0].a;
-  FOR_ORBITS(i) {
-    OWN Path* path = system->path + first + i;
-    double3 a = trial[i].a - inside;
-    inside = plus(inside, system->member[i].share, a);
-    if (i > 1) a = plus(a, system->member[i].inner_gm * inverse_cube_of(norm2(path->x)), path->x);
-    path->v = plus(path->v, length, a);
-  }
 }
 
 // After from_jacobi, whose result is `inside`.
@@ -140,6 +106,9 @@ INLINE void add_map_row(OWN System* system, OWN const Trial* trial, Rules rules,
     source->path.x = trial[i].offset;
     source->path.v = trial[i].v;
     if (i == 0) continue;
+    source->path.b[JACOBI_X] = system->path[i].x;
+    source->path.b[JACOBI_V] = system->path[i].v;
+    source->path.a = (double3)(system->member[i].inner_gm, system->member[i].share, 0);
     const double orbit2 = norm2(trial[i].offset);
     source->zone2 = system->member[i].hill_share2 * orbit2;
     indirect = plus(indirect, -source->gm * inverse_cube_of(orbit2), trial[i].offset);
@@ -179,7 +148,7 @@ INLINE void leave_map(OWN System* system, OWN Trial* trial, Rules rules, global 
   system->megno.log_gap = NAN;
 }
 
-// They are seen at a kick, and dated to the end of its step.
+// They are seen at a kick, and dated to the end of its step; or at the very end.
 INLINE void note_escapes(OWN System* system, OWN const Trial* trial, World world, Phase inside,
                          double time) {
   const double limit = world.rules.escape_distance;
@@ -196,21 +165,31 @@ INLINE void note_escapes(OWN System* system, OWN const Trial* trial, World world
   }
 }
 
+// At an operation that is not resolved. The last corrector only looks around, and the steps before
+// it were sound.
+INLINE void give_up(OWN System* system) {
+  const int stage = system->map.stage;
+  if (stage <= STEPPING) system->course.handover_time = system->course.time;
+  if (stage != STEPPING) restore_orbits(system);
+  system->map.abandoned = stage != STEPPING;
+  system->map.stage = ENDING;
+}
+
 // Between two runs of the map. What is left after the last whole step is a run of one shorter step.
 INLINE void rest(OWN System* system, Rules rules, double until, bool land) {
   OWN Course* course = &system->course;
   const double left = until - course->time;
   if (course->stop.kind != NO_EVENT) {
     course->status = STOPPED;
+  } else if (!land || left <= 1e-15 * until) {
+    if (land) course->time = until;
+    course->status = ARRIVED;
   } else if (course->steps >= rules.max_steps) {
     course->status = OUT_OF_STEPS;
-  } else if (land && left > 1e-15 * until) {
+  } else {
     system->map.step = left;
     system->map.epoch = course->time;
     system->map.taken = 0;
-  } else {
-    if (land) course->time = until;
-    course->status = ARRIVED;
   }
 }
 
@@ -236,6 +215,10 @@ INLINE void map_step(OWN System* system, OWN Trial* trial, World world, global c
   }
 
   const int stage = map->stage;
+  if (stage != SAVING && stage != ENDING && !resolves_orbits(system)) {
+    give_up(system);
+    return;
+  }
   const double2 due = operation(stage);
   const double drift = (due.x - map->offset) * map->step;
   map->offset = due.x;
@@ -245,23 +228,21 @@ INLINE void map_step(OWN System* system, OWN Trial* trial, World world, global c
     path->x = moved.x;
     path->v = moved.v;
   }
+  const Phase inside = from_jacobi(system, 0, trial);
   if (stage == ENDING) {
+    if (EVENTS && is_end(course->time, rules))
+      note_escapes(system, trial, world, inside, course->time);
     leave_map(system, trial, rules, table);
     return;
   }
-  const Phase inside = from_jacobi(system, 0, trial);
   if (stage == SAVING) {
     save_orbits(system);
     if (TABLE) add_map_row(system, trial, rules, table, SAVE_ROW, inside, 0);
     ++map->stage;
     return;
   }
-  if (!resolves_all(system, trial, rules)) {
-    // The last corrector only looks around; the steps that were taken were sound.
-    if (stage <= STEPPING) course->handover_time = course->time;
-    if (stage != STEPPING) restore_orbits(system);
-    map->abandoned = stage != STEPPING;
-    map->stage = ENDING;
+  if (!resolves_pairs(system, trial, rules)) {
+    give_up(system);
     return;
   }
   if (TABLE) {
@@ -272,6 +253,10 @@ INLINE void map_step(OWN System* system, OWN Trial* trial, World world, global c
   FOR_COPIES(first) {
     if (first > 0) from_jacobi(system, first, trial);
     kick(system, first, trial, rules, due.y * map->step);
+  }
+  if (TABLE) {
+    global Source* source = sources(table_row(table, COUNT, course->rows - 1));
+    FOR_ORBITS(i) source[i].path.b[KICKED_V] = system->path[i].v;
   }
   course->interactions += COPIES * COUNT * COUNT;
   if (stage != STEPPING) {

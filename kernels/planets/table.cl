@@ -17,6 +17,11 @@ enum {
   ABANDON_ROW,  // The same, if a corrector met an encounter and is undone.
 };
 
+// In the map's rows, a source's x and v are those at the kick. The rest of its Path holds what
+// join_rows needs and makes: in `a` its inner G m and its share of that, in x_low and v_low its
+// state at the step's start, and these in `b`.
+enum { JACOBI_X, JACOBI_V, KICKED_V, SQUARE_TERM, CUBIC_TERM };
+
 typedef struct {
   Path path;
   double gm, radius;

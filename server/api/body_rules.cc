@@ -10,6 +10,26 @@
 
 namespace orrery::api {
 
+namespace {
+
+absl::Status CheckAbsorbed(const v1::Bodies& chunk) {
+  std::vector<int32_t> absorbed;
+  std::vector<double> masses;
+  AppendArray(chunk.absorbed(), absorbed);
+  AppendArray(chunk.mass(), masses);
+  for (size_t i = 0; i < masses.size(); ++i) {
+    if (absorbed[i] == 0 || masses[i] == 0) continue;
+    return FieldError(
+        "bodies.absorbed",
+        absl::StrFormat(
+            "is 1 for a body of mass %g, but an absorbed body has none; set one or the other to 0",
+            masses[i]));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
 absl::Status BodyRules::Check(const v1::Bodies& chunk) {
   const bool collisions = spec_.physics().collisions() != v1::COLLISIONS_UNSPECIFIED;
   if (collisions && !chunk.has_radius()) {
@@ -20,6 +40,7 @@ absl::Status BodyRules::Check(const v1::Bodies& chunk) {
     return FieldError(chunk.has_radius() ? "bodies.radius" : "bodies.absorbed",
                       "does nothing without collisions; add --collisions, or leave it out");
   }
+  if (chunk.has_absorbed()) RETURN_IF_ERROR(CheckAbsorbed(chunk));
   if (chunk.has_softening() && IsAdaptive(spec_.physics()) && spec_.task() == v1::TASK_SIMULATE) {
     return FieldError("bodies.softening",
                       "only leapfrog and yoshida4 take a softening by body; use one of those, or "

@@ -61,7 +61,7 @@ class AdaptiveComputation : public Computation {
         !physics::IsFinite(totals.angular_momentum)) {
       return absl::OutOfRangeError(
           absl::StrCat("the state is no longer finite after a time of ", time,
-                       ": bodies met, or a value overflowed; check the units, or set --softening"));
+                       ": bodies met, or a value overflowed; check the units and G"));
     }
     steps_ = std::max(steps_, sighting.steps);
     *snapshot.frame->mutable_diagnostics() =

@@ -7,6 +7,7 @@ from harness.calls import refused
 from harness.planets import RADAU, WH, ensemble_of, planets, second_opinion, to_rebound
 from orrery.v1 import event_pb2
 from rig import OFTEN, succeeded, until
+from test_orbits import reference
 
 BOTH = pytest.mark.parametrize("method", [RADAU, WH], ids=["radau", "wh"])
 
@@ -159,3 +160,28 @@ def test_the_limit_of_systems_from_both_sides(start_server):
     client.run(ensemble_of([two_planets(2)] * 2), physics={"end_time": 1}, ensemble={})
     with refused(grpc.StatusCode.INVALID_ARGUMENT, "limit of 2", "--max-systems"):
         client.submit(ensemble_of([two_planets(2)] * 3), physics={"end_time": 1}, ensemble={})
+
+
+def test_wh_leaves_systems_with_no_hierarchy_to_radau(client, data):
+    def sitnikov(height):
+        return {
+            "mass": np.array([0.5, 0.5, 0]),
+            "position": np.array([[0.5, 0, 0], [-0.5, 0, 0], [0, 0, height]]),
+            "velocity": np.array([[0, 0.5, 0], [0, -0.5, 0], [0, 0, 0]]),
+        }
+
+    eight = reference(data, "figure_eight")[1]
+    later = client.run(eight, physics=RADAU | {"end_time": 0.3})[1][1].bodies
+    bodies = ensemble_of([eight, later, sitnikov(0.3), sitnikov(1.5)])
+    physics = WH | {"end_time": 6, "time_step": 0.005}
+    _, frames = client.run(bodies, physics=physics, ensemble={})
+    # REBOUND stalls on these, where a body's acceleration passes through zero.
+    _, expected = client.run(bodies, physics=RADAU | {"end_time": 6}, ensemble={})
+    assert frames[1].bodies["position"] == pytest.approx(expected[1].bodies["position"], abs=1e-4)
+
+
+def test_a_system_may_take_exactly_its_limit_of_steps(client):
+    bodies, physics = ensemble_of([two_planets(2)]), WH | {"end_time": 10, "time_step": 0.125}
+    for limit, survivors in ((80, 1), (79, 0)):
+        job, _ = client.run(bodies, physics=physics, ensemble={"max_steps": limit})
+        assert job.latest.ensemble.survived == survivors

@@ -158,3 +158,25 @@ def test_an_escape_is_logged_once(client, method, tolerance, frames, mass):
     assert (event.kind, event.body, event.other) == (event_pb2.EVENT_KIND_ESCAPE, 1, -1)
     assert event.time == pytest.approx(2 * np.sinh(anomaly) - anomaly, abs=tolerance)
     assert job.latest.event_count == 1
+
+
+@pytest.mark.parametrize("mass", [1e-9, 0])
+def test_a_long_step_of_wh_misses_no_collision(client, mass):
+    bodies = planets({"m": mass, "a": 1, "e": 0.999, "f": np.pi}) | {"radius": np.array([0.005, 0])}
+    _, frames = client.run(bodies, physics=MERGE | WH | {"end_time": 126, "time_step": 12.6})
+    assert [event.time for event in frames[1].events] == pytest.approx([np.pi], abs=1e-3)
+
+
+@pytest.mark.parametrize("mass", [1e-12, 0])
+def test_an_escape_in_the_last_half_step_is_logged(client, mass):
+    anomaly = np.arccosh(4)
+    end = 2 * np.sinh(anomaly) - anomaly + 0.01
+    physics = WH | {"end_time": end, "time_step": end / 30, "escape_distance": 7}
+    job, _ = client.run(planets({"m": mass, "a": -1, "e": 2}), physics=physics)
+    assert job.latest.event_count == 1
+
+
+def test_an_absorbed_body_with_mass_is_refused(client):
+    bodies = at_rest([1, 3], [[0, 0, 0], [2, 0, 0]], 0.05) | {"absorbed": np.array([0, 1])}
+    with refused(grpc.StatusCode.INVALID_ARGUMENT, "bodies.absorbed", "mass 3"):
+        client.submit(bodies, physics=MERGE | {"end_time": 1})

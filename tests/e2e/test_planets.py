@@ -126,7 +126,7 @@ def test_wh_orders_its_planets_and_chooses_a_step(client):
 def test_wh_hands_an_encounter_to_radau(client, orbits):
     bodies = planets(*orbits)
     job, frames = client.run(bodies, physics=WH | {"end_time": 16, "time_step": 0.1})
-    assert 0 < job.latest.handover_time < 16
+    assert job.latest.HasField("handover_time")
     assert job.energy_error < 1e-5
     expected = second_opinion(bodies, 16)["position"]
     assert frames[-1].bodies["position"] == pytest.approx(expected, abs=2e-3)
@@ -296,3 +296,50 @@ def test_too_many_massive_bodies_are_sent_to_hermite(client):
 def test_what_a_method_cannot_do_is_refused(client, physics, words):
     with refused(grpc.StatusCode.INVALID_ARGUMENT, *words):
         client.submit(GIANTS, physics=physics | {"end_time": 1})
+
+
+def axis_of(bodies, index, centre=0):
+    x, v = (bodies[name][index] - bodies[name][centre] for name in ("position", "velocity"))
+    return 1 / (2 / np.linalg.norm(x) - v @ v / bodies["mass"][[centre, index]].sum())
+
+
+def with_moon(mass):
+    moon = {"mass": [mass], "position": GIANTS["position"][1:2] + [0.005, 0, 0]}
+    moon["velocity"] = GIANTS["velocity"][1:2] + [0, np.sqrt(1e-3 / 0.005), 0]
+    return {name: np.concatenate([GIANTS[name], moon[name]]) for name in GIANTS}
+
+
+@pytest.mark.parametrize(
+    ("bodies", "physics"),
+    [
+        (planets({"m": 0.3, "a": 1, "e": 0.99, "f": 3}, {"a": 10}), {"end_time": 200}),
+        (planets({"m": 1e-3, "a": 0.05}, {"a": 30}), {"end_time": 50, "time_step": 0.5}),
+        (
+            planets({"m": 1e-3, "a": 5.2}, {"m": 1e-12, "a": 45.6, "e": 0.9917, "M": -0.1}),
+            {"end_time": 80},
+        ),
+        (with_moon(1e-7), {"end_time": 3, "time_step": 2e-4}),
+    ],
+    ids=["eccentric-binary", "hot-jupiter", "comet", "moon"],
+)
+def test_what_wh_cannot_follow_is_not_passed_off(client, bodies, physics):
+    job, frames = client.run(bodies, physics=WH | physics)
+    assert job.latest.HasField("handover_time")
+    expected = second_opinion(bodies, physics["end_time"])["position"]
+    assert frames[-1].bodies["position"] == pytest.approx(expected, abs=1e-7)
+
+
+def test_a_massless_moon_keeps_its_orbit_under_wh(client):
+    bodies = with_moon(0)
+    job, frames = client.run(bodies, physics=WH | {"end_time": 60, "time_step": 0.2})
+    assert not job.latest.HasField("handover_time")
+    expected = axis_of(second_opinion(bodies, 60), 3, centre=1)
+    assert axis_of(frames[-1].bodies, 3, centre=1) == pytest.approx(expected, rel=5e-4)
+
+
+def test_one_quick_particle_among_slow_ones(client):
+    bodies = planets({"a": 1}, *({"a": 1000 + k, "f": k} for k in range(19)))
+    _, frames = client.run(bodies, physics=RADAU | {"end_time": 3e4})
+    assert frames[-1].bodies["position"][1] == pytest.approx(
+        [np.cos(3e4), np.sin(3e4), 0], abs=1e-9
+    )

@@ -13,6 +13,8 @@ constexpr int64_t kMostWaiting = 1'000'000;
 struct LogHead {
   int64_t count;
   int64_t stalled_particle;
+  int64_t unfinished_particles;
+  int64_t padding;
 };
 
 }  // namespace
@@ -37,7 +39,8 @@ absl::Status EventLog::Drain(EventList& list, std::vector<opencl::Region> region
                      "mass; give the "
                      "bodies radii and add --collisions merge, or remove that body"));
   }
-  if (head.count == 0) return absl::OkStatus();
+  unfinished_particles_ = head.unfinished_particles > 0;
+  if (head.count == 0 && !unfinished_particles_) return absl::OkStatus();
   const int64_t held = std::ssize(list.waiting);
   const int64_t kept = std::clamp<int64_t>(head.count, 0, std::min(room_, kMostWaiting - held));
   list.count += head.count;

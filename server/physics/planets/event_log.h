@@ -25,7 +25,11 @@ class EventLog {
   absl::Status Drain(EventList& list, std::vector<opencl::Region> regions = {},
                      std::vector<void*> to = {});
 
+  // Whether the launch before the last Drain left any.
+  bool unfinished_particles() const { return unfinished_particles_; }
+
  private:
+  bool unfinished_particles_ = false;
   opencl::Device* device_ = nullptr;
   int64_t room_ = 0;
   opencl::Buffer buffer_;

@@ -34,7 +34,8 @@ struct Track {
   opencl::Buffer slot;
   opencl::Buffer particles;
   Course course = {};
-  int particles_left = 0;  // They have yet to follow the table.
+  int particles_left = 0;   // They have yet to follow the table.
+  int particles_begun = 0;  // The last of those, which are part of the way through it.
   EventList events;
 };
 
@@ -115,8 +116,10 @@ class LoneSystem : public AdaptiveIntegrator {
     for (int i = 0; i < state_.count; ++i) {
       if (options_.absorbed.empty() || !options_.absorbed[i]) members.push_back(i);
     }
-    const std::span<int32_t> particles =
-        std::ranges::stable_partition(members, [&](int i) { return bodies.mass[i] > 0; });
+    const std::span<int32_t> particles(
+        std::stable_partition(members.begin(), members.end(),
+                              [&](int i) { return bodies.mass[i] > 0; }),
+        members.end());
     const std::span<int32_t> massive(members.data(), members.size() - particles.size());
     massive_ = static_cast<int>(massive.size());
     particles_ = static_cast<int>(particles.size());
@@ -150,6 +153,7 @@ class LoneSystem : public AdaptiveIntegrator {
     key = PlanetProgram("particles.cl", state_, options_);
     key.defines["IN_REGISTERS"] = 1;
     ASSIGN_OR_RETURN(start_particles_, programs.MakeKernel(key, "start_particles"));
+    ASSIGN_OR_RETURN(join_rows_, programs.MakeKernel(key, "join_rows"));
     ASSIGN_OR_RETURN(advance_particles_, programs.MakeKernel(key, "advance_particles"));
     ASSIGN_OR_RETURN(show_particles_, programs.MakeKernel(key, "show_particles"));
     return absl::OkStatus();
@@ -230,10 +234,15 @@ class LoneSystem : public AdaptiveIntegrator {
       const bool full = course.status == Course::kRunning;
       if (full && course.rows < rows) pace_.Note(pace_.work());
       track.particles_left = course.rows > 0 ? particles_ : 0;
+      if (course.rows > 0 && options_.mapping) {
+        RETURN_IF_ERROR(device_.queues().Launch(join_rows_, opencl::Grid::Over(course.rows),
+                                                *table_, course.rows, massive_));
+      }
       RETURN_IF_ERROR(state_.throttle.Launched(static_cast<double>(course.interactions)));
       while (track.particles_left > 0) {
         ASSIGN_OR_RETURN(const double interactions, MoveSomeParticles(track));
         RETURN_IF_ERROR(state_.throttle.Launched(interactions));
+        if (track.particles_left > 0) RETURN_IF_ERROR(state_.throttle.EndBatch());
       }
       if (full) RETURN_IF_ERROR(state_.throttle.EndBatch());
     } while (course.status == Course::kRunning);
@@ -244,18 +253,21 @@ class LoneSystem : public AdaptiveIntegrator {
   absl::StatusOr<double> MoveSomeParticles(Track& track) {
     const int rows = track.course.rows;
     const int end = track.particles_left;
-    const int count = std::min(end, std::max(64, particle_pace_.work() / rows));
+    const int resumed = track.particles_begun > 0;
+    const int count =
+        resumed ? track.particles_begun : std::min(end, std::max(64, particle_pace_.work() / rows));
     // On a CPU, a few particles should still reach every core.
     const int group = device_.info().is_cpu ? 8 : 64;
     particle_pace_.Start();
-    RETURN_IF_ERROR(
-        device_.queues().Launch(advance_particles_, {(count + group - 1) / group, group}, rules_,
-                                *state_.externals, log_.buffer(), *table_, rows, *extras_.members,
-                                massive_, *extras_.radius, end - count, end, *track.particles));
+    RETURN_IF_ERROR(device_.queues().Launch(
+        advance_particles_, {(count + group - 1) / group, group}, rules_, *state_.externals,
+        log_.buffer(), *table_, rows, *extras_.members, massive_, *extras_.radius, end - count, end,
+        resumed, *track.particles));
     RETURN_IF_ERROR(log_.Drain(track.events));
-    particle_pace_.Note(static_cast<double>(count) * rows);
-    track.particles_left -= count;
-    return static_cast<double>(count) * rows * std::max(1, massive_);
+    if (!resumed) particle_pace_.Note(static_cast<double>(count) * rows);
+    track.particles_begun = log_.unfinished_particles() ? count : 0;
+    track.particles_left -= count - track.particles_begun;
+    return resumed ? 0 : static_cast<double>(count) * rows * std::max(1, massive_);
   }
 
   absl::Status Show(const Track& track) {
@@ -311,7 +323,7 @@ class LoneSystem : public AdaptiveIntegrator {
   Pace pace_{64};             // In the map's steps.
   Pace particle_pace_{4096};  // In particles times rows.
   cl::Kernel start_, advance_, show_, field_;
-  cl::Kernel start_particles_, advance_particles_, show_particles_;
+  cl::Kernel start_particles_, join_rows_, advance_particles_, show_particles_;
 };
 
 }  // namespace
