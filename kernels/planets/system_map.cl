@@ -223,6 +223,7 @@ INLINE void map_step(OWN System* system, OWN Trial* trial, World world, global c
   const double drift = (due.x - map->offset) * map->step;
   map->offset = due.x;
   FOR_COPIES(first) FOR_ORBITS(i) {
+    if (drift == 0) break;  // An orbit that was given up may be singular.
     OWN Path* path = system->path + first + i;
     const Phase moved = kepler(phase(path->x, path->v), system->member[i].inner_gm, drift);
     path->x = moved.x;
