@@ -28,12 +28,16 @@ INLINE void place_copy(OWN System* system, int i, Phase gap) {
   copy->v_low = v.low;
 }
 
+INLINE Phase orbit_of(OWN const System* system, int i) {
+  return system->map.active ? phase(system->path[i].x, system->path[i].v)
+                            : relative_phase(system, 0, i);
+}
+
 // Once the members are in the coordinates of their first step.
 INLINE void start_megno(OWN System* system, Rules rules) {
   double length2 = 0, speed2 = 0, gm = 0;
   FOR_MEMBERS(i) {
-    const Phase own = system->map.active ? phase(system->path[i].x, system->path[i].v)
-                                         : relative_phase(system, 0, i);
+    const Phase own = orbit_of(system, i);
     if (i > 0) length2 += norm2(own.x);
     if (i > 0) speed2 += norm2(own.v);
     gm += system->member[i].gm;
@@ -43,12 +47,16 @@ INLINE void start_megno(OWN System* system, Rules rules) {
   system->megno = megno;
   const double radians = (rules.end - rules.start) * speed / length;
   const double first_gap = fmax(1e-12, fmin(FRESH_GAP, 1e-4 / radians));
-  // Any direction will do that no symmetry of the system shares.
-  double3 direction = (double3)(0.61, -0.37, 0.23);
+  // The copy is mostly a scaled one, which falls behind evenly on any regular orbit, so that the
+  // mean soon settles at 2. Chaos grows from the rest, in a direction that no symmetry shares.
+  double3 direction = (double3)(0.061, -0.037, 0.023);
   FOR_MEMBERS(i) {
     direction = (double3)(-direction.y, direction.z, direction.x + 0.17 * direction.y);
     const double size = i > 0 ? first_gap : 0;
-    place_copy(system, i, phase(size * length * direction, size * speed * direction.zxy));
+    const Phase own = orbit_of(system, i);
+    place_copy(system, i,
+               phase(size * plus(own.x, length, direction),
+                     size * plus(-own.v / 2, speed, direction.zxy)));
   }
 }
 
