@@ -49,7 +49,8 @@ TEST(Spec, NoRealFieldTakesNanInfinityOrANegative) {
   for (int i = 0; i < physics.field_count(); ++i) {
     if (physics.field(i)->type() != google::protobuf::FieldDescriptor::TYPE_DOUBLE) continue;
     const std::string name(physics.field(i)->name());
-    for (const char* value : {"nan", "inf", "-inf", "-1"}) {
+    // A negative end time runs backwards.
+    for (const char* value : {"nan", "inf", "-inf", name == "end_time" ? "0" : "-1"}) {
       EXPECT_THAT(Verdict(Spec("physics {" + name + ":" + value + "}")),
                   StartsWith("spec.physics." + name + ": "));
     }
