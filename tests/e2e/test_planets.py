@@ -304,8 +304,8 @@ def axis_of(bodies, index, centre=0):
 
 
 def with_moon(mass):
-    moon = {"mass": [mass], "position": GIANTS["position"][1:2] + [0.005, 0, 0]}
-    moon["velocity"] = GIANTS["velocity"][1:2] + [0, np.sqrt(1e-3 / 0.005), 0]
+    moon = {"mass": [mass], "position": GIANTS["position"][1:2] + np.array([0.005, 0, 0])}
+    moon["velocity"] = GIANTS["velocity"][1:2] + np.array([0, np.sqrt(1e-3 / 0.005), 0])
     return {name: np.concatenate([GIANTS[name], moon[name]]) for name in GIANTS}
 
 
