@@ -16,6 +16,11 @@ inline bool IsAdaptive(const v1::Physics& physics) {
   return IsPlanetary(physics) || physics.integrator() == v1::INTEGRATOR_HERMITE;
 }
 
+// Whether such an integrator runs: a forces job may name one, and is computed without it.
+inline bool RunsAdaptively(const v1::JobSpec& spec) {
+  return IsAdaptive(spec.physics()) && spec.task() == v1::TASK_SIMULATE;
+}
+
 // Sets each field that has a default and no value. It checks nothing.
 void FillDefaults(v1::JobSpec& spec);
 

@@ -42,10 +42,10 @@ INLINE Phase from_source(const Movers* particle, int j, Phase own, Phase source)
 
 INLINE void accelerate(const Movers* particle, Trial* trial, World world, double time) {
   global const Row* row = particle->row;
-  double3 a = EXTERNAL ? external_field(world.potentials, world.rules.potential_count,
-                                        particle->path[0].x + trial->offset)
-                             .xyz
-                       : 0;
+  double3 a = EXTERNALS ? external_field(world.potentials, world.rules.potential_count,
+                                         particle->path[0].x + trial->offset)
+                              .xyz
+                        : 0;
   for (int j = row->count - 1; j >= 0; --j) {
     const double gm = sources(row)[j].gm;
     if (gm == 0) continue;
@@ -144,9 +144,9 @@ INLINE double note_events(Movers* particle, World world, double length) {
 }
 
 INLINE double particle_rate2(const Movers* particle, World world) {
-  double fastest = EXTERNAL ? external_rate2(world.potentials, world.rules.potential_count,
-                                             particle->path[0].x, particle->path[0].v)
-                            : 0;
+  double fastest = EXTERNALS ? external_rate2(world.potentials, world.rules.potential_count,
+                                              particle->path[0].x, particle->path[0].v)
+                             : 0;
   for (int j = 0; j < particle->row->count; ++j) {
     const double gm = sources(particle->row)[j].gm;
     if (gm == 0) continue;

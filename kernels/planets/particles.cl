@@ -50,7 +50,7 @@ kernel void start_particles(Rules rules, global const Potential* potentials,
   const bool outside = norm2(own.x - centre) > rules.escape_distance * rules.escape_distance;
   const Particle particle = {(double4)(own.x, 0), (double4)(own.v, outside ? ESCAPED : FREE)};
   particles[i] = particle;
-  double fastest = EXTERNAL ? external_rate2(potentials, rules.potential_count, own.x, own.v) : 0;
+  double fastest = EXTERNALS ? external_rate2(potentials, rules.potential_count, own.x, own.v) : 0;
   for (int k = 0; k < member_count; ++k) {
     const int j = members[k];
     const Phase gap = minus(own, phase(vload3(j, position), vload3(j, velocity)));

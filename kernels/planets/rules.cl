@@ -1,7 +1,7 @@
 // What all of a planetary job's kernels are told. Values are in the job's units. Only functions
 // that round alike everywhere are used, so a system has the same bits on every device.
 //
-// Defines, each 0 or 1: MAPPING (wh rather than radau), RELATIVITY, EXTERNAL, MERGE, HALT, EVENTS
+// Defines, each 0 or 1: MAPPING (wh rather than radau), RELATIVITY, EXTERNALS, MERGE, HALT, EVENTS
 // (any of collisions, encounters and escapes), ENSEMBLE, and IN_REGISTERS (a work-item keeps what
 // it works on in private memory).
 #ifndef PLANETS_RULES_CL

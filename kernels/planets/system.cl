@@ -93,7 +93,7 @@ INLINE Phase centre_of_mass(OWN const System* system, Rules rules, double time) 
 }
 
 INLINE Phase escape_centre(OWN const System* system, Rules rules, double time) {
-  return EXTERNAL ? phase(0, 0) : centre_of_mass(system, rules, time);
+  return EXTERNALS ? phase(0, 0) : centre_of_mass(system, rules, time);
 }
 
 // The kinetic energy about the centre of mass, and the potential one.
@@ -104,7 +104,7 @@ INLINE double2 energies(OWN const System* system, World world) {
     OWN const Member* member = system->member + i;
     if (member->mass == 0) continue;
     sums.x += member->mass * norm2(system->path[i].v - escape_centre(system, rules, 0).v) / 2;
-    if (EXTERNAL) {
+    if (EXTERNALS) {
       sums.y += member->mass *
                 external_field(world.potentials, rules.potential_count, system->path[i].x).w;
     }

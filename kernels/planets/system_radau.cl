@@ -18,7 +18,7 @@ INLINE void accelerate(OWN const System* system, OWN Trial* all_trials, World wo
     OWN Trial* trial = all_trials + first;
     FOR_MEMBERS(i) {
       trial[i].a =
-          EXTERNAL && !is_absorbed(system, i)
+          EXTERNALS && !is_absorbed(system, i)
               ? external_field(world.potentials, rules.potential_count, path[i].x + trial[i].offset)
                     .xyz
               : 0;
@@ -55,7 +55,7 @@ INLINE double choose_step(OWN System* system, World world) {
   double fastest = 0;
   int2 cause = (int2)(system->member[0].body, -1);
   FOR_MEMBERS(i) {
-    if (!EXTERNAL || is_absorbed(system, i)) continue;
+    if (!EXTERNALS || is_absorbed(system, i)) continue;
     const double rate2 = external_rate2(world.potentials, rules.potential_count, system->path[i].x,
                                         system->path[i].v);
     if (rate2 <= fastest) continue;

@@ -6,6 +6,7 @@
 #include "base/status_macros.h"
 #include "proto/arrays.h"
 #include "proto/defaults.h"
+#include "server/api/softening_rules.h"
 #include "server/api/validation.h"
 
 namespace orrery::api {
@@ -41,7 +42,7 @@ absl::Status BodyRules::Check(const v1::Bodies& chunk) {
                       "does nothing without collisions; add --collisions, or leave it out");
   }
   if (chunk.has_absorbed()) RETURN_IF_ERROR(CheckAbsorbed(chunk));
-  if (chunk.has_softening() && IsAdaptive(spec_.physics()) && spec_.task() == v1::TASK_SIMULATE) {
+  if (chunk.has_softening() && RunsAdaptively(spec_)) {
     return FieldError("bodies.softening",
                       "only leapfrog and yoshida4 take a softening by body; use one of those, or "
                       "replace it with --softening");
@@ -51,7 +52,8 @@ absl::Status BodyRules::Check(const v1::Bodies& chunk) {
                                            ? "is required in an ensemble"
                                            : "is only for an ensemble; set spec.ensemble");
   }
-  return chunk.has_system() ? CheckSystems(chunk.system()) : absl::OkStatus();
+  if (chunk.has_system()) RETURN_IF_ERROR(CheckSystems(chunk.system()));
+  return CheckSoftenings(spec_.physics(), chunk);
 }
 
 absl::Status BodyRules::CheckSystems(const v1::Array& labels) {

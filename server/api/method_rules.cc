@@ -122,8 +122,7 @@ absl::Status CheckMethod(const v1::JobSpec& spec) {
   RETURN_IF_ERROR(CheckStepRule(spec.physics()));
   RETURN_IF_ERROR(CheckPlanetaryWishes(spec));
   if (spec.has_ensemble()) RETURN_IF_ERROR(CheckEnsemble(spec));
-  return IsAdaptive(spec.physics()) && spec.task() == v1::TASK_SIMULATE ? CheckAdaptive(spec)
-                                                                        : absl::OkStatus();
+  return RunsAdaptively(spec) ? CheckAdaptive(spec) : absl::OkStatus();
 }
 
 }  // namespace orrery::api

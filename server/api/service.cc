@@ -9,7 +9,6 @@
 #include "proto/defaults.h"
 #include "server/api/body_intake.h"
 #include "server/api/body_rules.h"
-#include "server/api/softening_rules.h"
 #include "server/api/validation.h"
 
 namespace orrery::api {
@@ -18,10 +17,9 @@ namespace {
 BodyIntake::Sink Into(jobs::Submission& submission, v1::JobSpec spec, int64_t body_count,
                       const Limits& limits) {
   FillDefaults(spec);
-  return [&submission, spec,
-          rules = BodyRules(spec, body_count, limits)](const v1::Bodies& chunk) mutable {
+  return [&submission,
+          rules = BodyRules(std::move(spec), body_count, limits)](const v1::Bodies& chunk) mutable {
     RETURN_IF_ERROR(rules.Check(chunk));
-    RETURN_IF_ERROR(CheckSoftenings(spec.physics(), chunk));
     return submission.Append(chunk);
   };
 }

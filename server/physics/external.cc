@@ -34,6 +34,14 @@ absl::Status Probe(State& state, const char* name, Take take, const Arguments&..
   return absl::OkStatus();
 }
 
+absl::Status CheckFiniteAt(int body, const Field& external) {
+  if (IsFinite(external.acceleration) && std::isfinite(external.potential)) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the external force on body ", body,
+      " (counting from 0) is not finite in float64; if it lies on a point mass at the origin, "
+      "move it or use a Plummer potential, and otherwise check the units"));
+}
+
 }  // namespace
 
 absl::Status SetExternals(State& state, std::span<const ExternalPotential> potentials) {
@@ -43,14 +51,13 @@ absl::Status SetExternals(State& state, std::span<const ExternalPotential> poten
   return state.device.transfer().Upload(opencl::Bytes(potentials), state.externals);
 }
 
+absl::Status CheckExternalField(State& state) {
+  return Probe<Field>(state, "external_fields", CheckFiniteAt);
+}
+
 absl::Status AddExternalField(State& state, std::span<Field> field) {
   return Probe<Field>(state, "external_fields", [&](int i, const Field& external) {
-    if (!IsFinite(external.acceleration) || !std::isfinite(external.potential)) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "the external force on body ", i,
-          " (counting from 0) is not finite in float64; if it lies on a point mass at the origin, "
-          "move it or use a Plummer potential, and otherwise check the units"));
-    }
+    RETURN_IF_ERROR(CheckFiniteAt(i, external));
     field[i] = {field[i].acceleration + external.acceleration,
                 field[i].potential + external.potential};
     return absl::OkStatus();

@@ -24,8 +24,11 @@ struct ExternalPotential {
 // Sets the State's `externals`, which is a valid buffer even for none.
 absl::Status SetExternals(State& state, std::span<const ExternalPotential> potentials);
 
-// Adds the potentials' field at the State's positions to `field`. INVALID_ARGUMENT, naming the
-// body, where theirs is not finite.
+// INVALID_ARGUMENT, naming the body, where the potentials' field at the State's positions is not
+// finite.
+absl::Status CheckExternalField(State& state);
+
+// Adds that field to `field`, with the same check.
 absl::Status AddExternalField(State& state, std::span<Field> field);
 
 // For each body, the time in which the potentials' pull turns through a radian at its pericentre;

@@ -11,12 +11,11 @@ namespace {
 // Bodies beyond this many median radii do not move the centre.
 constexpr double kCoreRadii = 16;
 
-// The largest that is not above `value`, or 1 if there is none with a finite inverse.
+}  // namespace
+
 double PowerOfTwoBelow(double value) {
   return std::isnormal(value) ? std::ldexp(1.0, std::ilogb(value)) : 1;
 }
-
-}  // namespace
 
 Scales MeasureScales(BodiesView bodies, double softening) {
   const std::vector<Vector>& positions = bodies.motion.position;

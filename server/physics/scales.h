@@ -20,6 +20,9 @@ struct Scales {
   Vector centre_velocity = {};
 };
 
+// The largest that is not above `value`, or 1 if there is none with a finite inverse.
+double PowerOfTwoBelow(double value);
+
 // By medians, so that a few far bodies change nothing.
 Scales MeasureScales(BodiesView bodies, double softening);
 

@@ -28,7 +28,7 @@ inline Footprint MethodFootprint(const v1::JobSpec& spec, int64_t body_count) {
         .device_bytes = (1 << 20) + fixed + (spec.has_ensemble() ? 200 : 1100) * body_count,
         .largest_buffer_bytes = (1 << 20) + fixed + (spec.has_ensemble() ? 34 : 420) * body_count};
   }
-  if (IsAdaptive(spec.physics()) && spec.task() == v1::TASK_SIMULATE) {
+  if (RunsAdaptively(spec)) {
     // Hermite. The fixed part is for the partial sums of small blocks.
     constexpr int64_t kFixedBytes = 4 << 20;
     return {.device_bytes = kFixedBytes + 900 * body_count,

@@ -25,9 +25,8 @@ class AdaptiveComputation : public Computation {
     RETURN_IF_ERROR(setting_.device.transfer().Upload(
         {motion.position.data(), motion.velocity.data()},
         {state_->Vectors(state_->position), state_->Vectors(state_->velocity)}));
-    if (state_->external_count > 0 && !start_.has_plan() && !start_.spec().has_ensemble()) {
-      std::vector<physics::Field> checked(state_->count);
-      RETURN_IF_ERROR(physics::AddExternalField(*state_, checked));
+    if (!start_.has_plan() && !start_.spec().has_ensemble()) {
+      RETURN_IF_ERROR(physics::CheckExternalField(*state_));
     }
     ASSIGN_OR_RETURN(auto integrator, MakeAdaptiveIntegrator(start_, identities, motion, *state_));
     if (start_.has_checkpoint()) {

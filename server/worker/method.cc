@@ -40,10 +40,7 @@ absl::StatusOr<v1::Method> MakeMethod(const v1::JobSpec& spec, const Identities&
     RETURN_IF_ERROR(physics::CheckInitialField(bodies, identities.id, field));
   }
   const std::optional<double> virial_ratio = physics::AnyVirialRatio(bodies, field, totals);
-  if (state.external_count > 0) {
-    std::vector<physics::Field> checked(state.count);
-    RETURN_IF_ERROR(physics::AddExternalField(state, checked));
-  }
+  RETURN_IF_ERROR(physics::CheckExternalField(state));
 
   v1::Method method;
   SetSolver(asked, choice, method);

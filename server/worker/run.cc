@@ -30,7 +30,7 @@ Run::Run(protocol::Start& start, Workshop& workshop, Control& control, Exchange*
       workshop_(workshop),
       control_(control),
       count_(static_cast<int>(start.body_count())),
-      adaptive_(IsAdaptive(start.spec().physics()) && start.spec().task() == v1::TASK_SIMULATE),
+      adaptive_(RunsAdaptively(start.spec())),
       backwards_(start.spec().physics().end_time() < 0),
       throttle_(workshop.device.queues(),
                 count_ <= physics::kFewBodies || (adaptive_ && IsPlanetary(start.spec().physics()))

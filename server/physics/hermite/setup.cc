@@ -30,12 +30,9 @@ namespace {
 // With up to so many sources, every term is in float64.
 constexpr int kFewSources = 32;
 
-double RoundedDown(double value) {
-  return std::isnormal(value) ? std::ldexp(1.0, std::ilogb(value)) : 1;
-}
-
 double SpeedUnit(const State& state) {
-  return RoundedDown(std::sqrt(state.gravity.constant * (state.scales.mass / state.scales.length)));
+  return PowerOfTwoBelow(
+      std::sqrt(state.gravity.constant * (state.scales.mass / state.scales.length)));
 }
 
 int WholeRows(int count) { return (count + kSlotsAbreast - 1) / kSlotsAbreast * kSlotsAbreast; }
@@ -45,8 +42,8 @@ int WholeRows(int count) { return (count + kSlotsAbreast - 1) / kSlotsAbreast * 
 double LongestStep(const State& state, const HermiteOptions& options) {
   // A fraction of a crossing time, unless that alone would force thousands of steps.
   const double duration = options.span.end - options.span.start;
-  return options.longest_step.value_or(
-      RoundedDown(std::clamp(state.scales.length / SpeedUnit(state), duration / 1024, duration)));
+  return options.longest_step.value_or(PowerOfTwoBelow(
+      std::clamp(state.scales.length / SpeedUnit(state), duration / 1024, duration)));
 }
 
 Setup MakeSetup(const State& state, const HermiteOptions& options, const HermiteTuning& tuning) {

@@ -171,9 +171,7 @@ class LoneSystem : public AdaptiveIntegrator {
     const int row_bytes = kTableRowBytes + massive_ * kTableSourceBytes;
     table_rows_ = particles_ == 0 ? 1 : std::min(kMostRows, kTableBytes / row_bytes);
     ASSIGN_OR_RETURN(table_, pool.AcquireZeros(table_rows_ * row_bytes));
-    const bool events =
-        extras_.collisions || rules_.encounter_distance > 0 || rules_.escape_distance > 0;
-    rules_.event_room = events ? 65536 + 2 * int64_t{particles_} : 0;
+    rules_.event_room = options_.has_events() ? 65536 + 2 * int64_t{particles_} : 0;
     return log_.Open(device_, rules_.event_room);
   }
 

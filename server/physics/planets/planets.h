@@ -37,6 +37,10 @@ struct PlanetOptions {
   // These change no bit, and by default suit the device.
   std::optional<bool> in_registers;
   std::optional<int> systems_a_unit;  // Under way on each compute unit.
+
+  bool has_events() const {
+    return collisions != kNone || encounter_distance > 0 || escape_distance > 0;
+  }
 };
 
 // `state` holds `bodies`.

@@ -35,22 +35,20 @@ KernelRules RulesOf(const State& state, const PlanetOptions& options) {
 
 opencl::ProgramKey PlanetProgram(const std::string& file, const State& state,
                                  const PlanetOptions& options) {
-  const bool events = options.collisions != PlanetOptions::kNone ||
-                      options.encounter_distance > 0 || options.escape_distance > 0;
-  return {"planets/" + file,
-          {{"REAL_BITS", 64},
-           {"WIDTH", 1},
-           {"MAPPING", options.mapping},
-           {"RELATIVITY", options.light_speed > 0},
-           {"EXTERNAL", state.external_count > 0},
-           {"MERGE", options.collisions == PlanetOptions::kMerge},
-           {"HALT", options.collisions == PlanetOptions::kHalt},
-           {"EVENTS", events},
-           {"ENSEMBLE", !options.system.empty()},
-           {"IN_REGISTERS", 0},
-           {"TABLE", 0},
-           {"ROW_BYTES", kTableRowBytes},
-           {"SOURCE_BYTES", kTableSourceBytes}}};
+  const opencl::ProgramKey key = {"planets/" + file,
+                                  {{"REAL_BITS", 64},
+                                   {"WIDTH", 1},
+                                   {"MAPPING", options.mapping},
+                                   {"RELATIVITY", options.light_speed > 0},
+                                   {"MERGE", options.collisions == PlanetOptions::kMerge},
+                                   {"HALT", options.collisions == PlanetOptions::kHalt},
+                                   {"EVENTS", options.has_events()},
+                                   {"ENSEMBLE", !options.system.empty()},
+                                   {"IN_REGISTERS", 0},
+                                   {"TABLE", 0},
+                                   {"ROW_BYTES", kTableRowBytes},
+                                   {"SOURCE_BYTES", kTableSourceBytes}}};
+  return WithExternals(key, state);
 }
 
 int ShapeSlots(int least, int most, const PlanetOptions& options, opencl::ProgramKey& key) {
