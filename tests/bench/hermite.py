@@ -27,14 +27,9 @@ def plummer(count: int, seed: int = 1) -> dict[str, Any]:
     return {"kind": "MODEL_KIND_PLUMMER", "body_count": count, "seed": seed}
 
 
-def energy(frame: Frame) -> float:
-    sums = frame.diagnostics
-    return sums.kinetic_energy + sums.potential_energy + sums.external_energy
-
-
 def energy_error(frames: list[Frame]) -> float:
     """The largest among the frames."""
-    return max(abs(energy(frame) / energy(frames[0]) - 1) for frame in frames)
+    return max(abs(frame.energy / frames[0].energy - 1) for frame in frames)
 
 
 def read_nbabel(path: Path) -> Columns:
@@ -155,14 +150,14 @@ def evolve(client: Client, count: int, seed: int, until: float) -> History:
     history = History()
     for frame in client.frames(job.id):
         if frame.index == 0:
-            first = energy(frame)
+            first = frame.energy
         radii, hardest = survey(frame.bodies)
         if history.hardest and min(hardest, history.hardest[-1]) > 10:
             history.collapse = min(history.collapse, history.times[-1])
         history.times.append(frame.diagnostics.time / relaxation)
         history.radii.append(radii)
         history.hardest.append(hardest)
-        history.errors.append(abs(energy(frame) / first - 1))
+        history.errors.append(abs(frame.energy / first - 1))
         if history.times[-1] >= until * history.collapse:
             client.stub.CancelJob(orrery_pb2.CancelJobRequest(id=job.id))
             return history

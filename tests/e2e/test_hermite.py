@@ -1,8 +1,6 @@
 """The Hermite integrator, against conservation laws, Kepler's equation and REBOUND's IAS15."""
 
-import os
 import signal
-import subprocess
 
 import numpy as np
 import pytest
@@ -11,7 +9,6 @@ import rig
 from bench import hermite
 from bench.hermite import energy_error, physics
 from harness.bodies import cluster
-from harness.server import BIN
 from orrery.v1 import job_pb2, orrery_pb2
 
 
@@ -221,19 +218,3 @@ def test_one_body_drifts(client):
     for mass in (0, 1):
         end = run(client, system((mass, 1, 0, 0, 0, 2, 0)), 3.3)[-1]
         assert end.bodies["position"][0] == pytest.approx([1, 6.6, 0], abs=1e-13)
-
-
-@pytest.mark.parametrize("form", ["Lanes", "Vectors"])
-def test_oclgrind_finds_nothing(tmp_path, form):
-    log = tmp_path / "findings"
-    command = ["oclgrind", "--data-races", "--uniform-writes", "--check-api", "--log", log]
-    command += [
-        "--build-options",
-        "-Dalways_inline=noinline",
-    ]  # It lacks one of the inliner's hints.
-    command += [BIN.parent / "tests" / "hermite_test", "--gtest_also_run_disabled_tests"]
-    command += [f"--gtest_filter=*RunsEveryKernel/{form}"]
-    env = os.environ | {"ORRERY_CACHE_DIR": str(tmp_path)}
-    result = subprocess.run(command, capture_output=True, text=True, env=env)
-    assert "[  PASSED  ] 1 test" in result.stdout, result
-    assert log.read_text() == ""

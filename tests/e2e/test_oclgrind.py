@@ -6,6 +6,9 @@ import subprocess
 import pytest
 from harness.server import BIN
 
+# It does not know the marker that is left by inlining a function which returns a struct.
+UNINLINED = ("--build-options", "-Dalways_inline=noinline")
+
 
 def check(folder, program, name, *options):
     log = folder / "findings"
@@ -19,6 +22,7 @@ def check(folder, program, name, *options):
         *options,
     ]
     command += [BIN.parent / "tests" / program, f"--gtest_filter=*.{name}"]
+    command += ["--gtest_also_run_disabled_tests"]
     env = os.environ | {"ORRERY_CACHE_DIR": str(folder)}
     result = subprocess.run(command, capture_output=True, text=True, env=env)
     assert "[  PASSED  ] 1 test" in result.stdout, result
@@ -33,6 +37,9 @@ def test_oclgrind_finds_nothing(tmp_path, test, form):
 
 @pytest.mark.parametrize("shape", ["Lone", "Ensemble"])
 def test_nor_in_radau_and_wh(tmp_path, shape):
-    # It does not know the marker that is left by inlining a function which returns a struct.
-    uninlined = ("--build-options", "-Dalways_inline=noinline")
-    check(tmp_path, "planets_test", f"EveryKernelRuns/{shape}", *uninlined)
+    check(tmp_path, "planets_test", f"EveryKernelRuns/{shape}", *UNINLINED)
+
+
+@pytest.mark.parametrize("form", ["Lanes", "Vectors"])
+def test_nor_in_hermite(tmp_path, form):
+    check(tmp_path, "hermite_test", f"DISABLED_RunsEveryKernel/{form}", *UNINLINED)

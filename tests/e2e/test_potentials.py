@@ -38,8 +38,7 @@ def field(client, bodies, potentials, **physics):
 
 
 def energies(frames):
-    sums = [frame.diagnostics for frame in frames]
-    return np.array([at.kinetic_energy + at.potential_energy + at.external_energy for at in sums])
+    return np.array([frame.energy for frame in frames])
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from harness.bodies import cluster
+from harness.client import joined
 
 FRACTIONS = [0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9]
 
@@ -27,10 +28,6 @@ def check_radii(frame):
     assert structure.lagrangian_radii == pytest.approx(expected, rel=1e-14, abs=0)
 
 
-def joined(*parts):
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
 def moved(bodies, mass=1, size=1, by=0, speed=1, boost=0):
     return {
         "mass": mass * bodies["mass"],
@@ -51,7 +48,7 @@ def test_escapers_are_not_bound_and_do_not_move_the_centre(client):
     boost = np.array([50, 0, 0])
     bound = moved(cluster(3000), mass=0.8, by=[7, 8, 9], speed=0.3, boost=boost)
     escapers = moved(cluster(750, seed=2), mass=0.2, size=1e4, by=1e5, boost=boost + 3)
-    bodies = joined(escapers, bound)
+    bodies = joined([escapers, bound])
     frame = measure(client, bodies, softening=0.01)
     assert centre_of(frame) == pytest.approx([7, 8, 9], abs=0.25)
     assert frame.diagnostics.structure.bound_mass == pytest.approx(0.8, rel=1e-12)
@@ -65,14 +62,14 @@ def test_escapers_are_not_bound_and_do_not_move_the_centre(client):
 
 
 def test_the_centre_is_one_of_two_clumps(client):
-    twins = joined(moved(cluster(2000), by=[100, 0, 0]), moved(cluster(2000), by=[-100, 0, 0]))
+    twins = joined([moved(cluster(2000), by=[100, 0, 0]), moved(cluster(2000), by=[-100, 0, 0])])
     assert np.abs(centre_of(measure(client, twins))) == pytest.approx([100, 0, 0], abs=0.25)
 
 
 def test_the_centre_is_a_small_remnant_in_its_stream(client):
     angle = np.linspace(0.5, 5.5, 4000)
     stream = moved(cluster(4000), by=1000 * np.stack([np.cos(angle), np.sin(angle), 0 * angle], 1))
-    bodies = joined(stream, moved(cluster(400), mass=0.1, by=[1000, 0, 0]))
+    bodies = joined([stream, moved(cluster(400), mass=0.1, by=[1000, 0, 0])])
     assert centre_of(measure(client, bodies)) == pytest.approx([1000, 0, 0], abs=0.3)
 
 

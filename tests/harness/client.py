@@ -1,6 +1,6 @@
 """The API through a stock gRPC channel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,8 +19,13 @@ class Frame:
     events: list[event_pb2.Event]
     outcomes: Columns
 
+    @property
+    def energy(self) -> float:
+        sums = self.diagnostics
+        return sums.kinetic_energy + sums.potential_energy + sums.external_energy
 
-def joined(parts: list[Columns]) -> Columns:
+
+def joined(parts: Sequence[Columns]) -> Columns:
     return {name: np.concatenate([p[name] for p in parts]) for name in parts[0]} if parts else {}
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import rebound
 
 from harness.bodies import Columns
+from harness.client import joined
 
 RADAU: dict[str, Any] = {"integrator": "INTEGRATOR_RADAU"}
 WH: dict[str, Any] = {"integrator": "INTEGRATOR_WH"}
@@ -74,6 +75,5 @@ def with_asteroids(system: Columns, count: int, axes: tuple[float, float], gm: f
 
 
 def ensemble_of(systems: Sequence[Columns]) -> Columns:
-    bodies = {name: np.concatenate([system[name] for system in systems]) for name in systems[0]}
     sizes = [len(system["mass"]) for system in systems]
-    return bodies | {"system": np.repeat(np.arange(len(systems)), sizes)}
+    return joined(systems) | {"system": np.repeat(np.arange(len(systems)), sizes)}

@@ -126,7 +126,7 @@ TEST_P(HermiteTest, AgreesWithFloat64AndKeepsItsBits) {
   EXPECT_LT(apart, 1e-13);
 }
 
-// For Oclgrind, under which tests/e2e/test_hermite.py runs it.
+// For Oclgrind, under which tests/e2e/test_oclgrind.py runs it.
 TEST_P(HermiteTest, DISABLED_RunsEveryKernel) {
   tuning_.narrow_work = 3000;
   const Bodies bodies = Menagerie(40);
