@@ -199,7 +199,16 @@ class Grammar {
     return app;
   }
 
+  void AddFormat(CLI::App& app) {
+    app.add_option(
+           "--format", a_.format,
+           "csv, tsv, txt, hdf5, gadget1, gadget2, tipsy, npy or npz, whatever the extension")
+        ->type_name("NAME")
+        ->group("Saving");
+  }
+
   CLI::Option* AddSaving(CLI::App& app) {
+    AddFormat(app);
     app.add_option("--diagnostics", a_.diagnostics, "Save each frame's energies and momenta as CSV")
         ->type_name("FILE")
         ->group("Saving");
@@ -327,6 +336,8 @@ class Grammar {
     CLI::App& convert = Add(app_, "convert", "Write a file's bodies in another format", Convert,
                             /*connects=*/false);
     add_input(convert, "IN");
+    AddFormat(convert);
+    convert.add_flag("--float32", a_.float32, "Write HDF5 or NumPy with float32")->group("Saving");
     convert.add_option("OUT", a_.output, "Its extension names the format")
         ->type_name("")
         ->required();

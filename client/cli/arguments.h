@@ -51,6 +51,7 @@ struct Arguments {
 
   // What to save.
   std::string output;
+  std::string format;
   std::optional<formats::Coordinates> save_as;  // Default: the kind in `read.elements`.
   std::string diagnostics;
   std::string events;

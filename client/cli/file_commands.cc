@@ -1,5 +1,5 @@
 // The commands that need no server.
-#include <algorithm>
+#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -11,6 +11,19 @@
 #include "client/formats/systems.h"
 
 namespace orrery::cli {
+namespace {
+
+// "40,000 of type 1; 20,000 of type 2".
+std::string DescribeTypes(const formats::Snapshot& bodies) {
+  const std::map<int32_t, int64_t> counts = formats::CountTypes(bodies);
+  constexpr size_t kMostListed = 8;
+  if (counts.size() > kMostListed) return FormatCount(std::ssize(counts)) + " different ones";
+  return absl::StrJoin(counts, "; ", [](std::string* text, const auto& entry) {
+    absl::StrAppend(text, FormatCount(entry.second), " of type ", entry.first);
+  });
+}
+
+}  // namespace
 
 absl::Status Info(const Arguments& arguments, Console& console) {
   const std::string& path = arguments.files[0];
@@ -21,7 +34,6 @@ absl::Status Info(const Arguments& arguments, Console& console) {
   }
   const formats::Snapshot& bodies = reading.snapshot;
   const formats::Totals totals = formats::SumUp(bodies);
-  const auto [lightest, heaviest] = std::ranges::minmax(bodies.mass);
   std::vector<Row> rows = {
       {"Format", reading.format},
       {"Bodies", absl::StrCat(FormatCount(bodies.size()), bodies.id.empty() ? "" : ", with ids",
@@ -29,8 +41,9 @@ absl::Status Info(const Arguments& arguments, Console& console) {
                               bodies.softening.empty() ? "" : ", with softenings",
                               bodies.radius.empty() ? "" : ", with radii")},
       {"Total mass", FormatExact(totals.mass)},
-      {"Masses", lightest == heaviest ? absl::StrCat(lightest, " each")
-                                      : absl::StrCat(lightest, " to ", heaviest)},
+      {"Masses", totals.lightest == totals.heaviest
+                     ? absl::StrCat(totals.lightest, " each")
+                     : absl::StrCat(totals.lightest, " to ", totals.heaviest)},
       {"Kinetic energy", FormatExact(totals.kinetic_energy)},
       {"Centre of mass", absl::StrJoin(totals.centre_of_mass, "  ")},
       {"Its velocity", absl::StrJoin(totals.centre_of_mass_velocity, "  ")},
@@ -42,20 +55,34 @@ absl::Status Info(const Arguments& arguments, Console& console) {
     const bool jacobi = reading.elements == formats::Coordinates::kJacobi;
     rows.push_back({"Elements", jacobi ? "Jacobi" : "heliocentric"});
   }
-  if (!bodies.units.empty()) rows.push_back({"Units", bodies.units});
+  if (!bodies.type.empty()) rows.push_back({"Types", DescribeTypes(bodies)});
+  if (bodies.time) rows.push_back({"Time", FormatExact(*bodies.time)});
+  if (!bodies.units.empty()) {
+    rows.push_back({"Units", bodies.units});
+  } else if (const auto& sizes = bodies.unit_sizes) {
+    rows.push_back({"Units", absl::StrCat(sizes->centimetres, " cm, ", sizes->grams, " g, ",
+                                          sizes->centimetres_per_second, " cm/s")});
+  } else if (reading.needs_units) {
+    rows.push_back({"Units", "not stated; a run needs --units or --G"});
+  }
+  if (bodies.gravitational_constant > 0)
+    rows.push_back({"G", FormatExact(bodies.gravitational_constant)});
   console.Result(FormatTable(rows));
   return absl::OkStatus();
 }
 
 absl::Status Convert(const Arguments& arguments, Console& console) {
-  RETURN_IF_ERROR(formats::CheckWritable(arguments.output));
+  const formats::WriteOptions options{.coordinates = arguments.saved_coordinates(),
+                                      .format = arguments.format,
+                                      .float32 = arguments.float32};
+  RETURN_IF_ERROR(formats::CheckWritable(arguments.output, options));
   ASSIGN_OR_RETURN(const formats::Reading reading,
                    ReadInput(arguments.files[0], arguments, console));
-  if (const absl::Status saved =
-          formats::WriteBodies(arguments.output, reading.snapshot, arguments.saved_coordinates());
-      !saved.ok()) {
+  const auto notes = formats::WriteBodies(arguments.output, reading.snapshot, options);
+  if (const absl::Status& saved = notes.status(); !saved.ok()) {
     return absl::IsInvalidArgument(saved) ? saved : absl::AbortedError(saved.message());
   }
+  for (const std::string& note : *notes) console.Warn(note);
   console.Result(arguments.json
                      ? FileJson(arguments.output, reading)
                      : absl::StrCat("Saved ", Counted(reading.snapshot.size(), "body", "bodies"),

@@ -61,7 +61,7 @@ absl::Status CheckFrameExists(const v1::Job& job, int64_t index) {
 }  // namespace
 
 absl::Status Watch(const Arguments& arguments, Console& console) {
-  ASSIGN_OR_RETURN(FrameSaver saver, FrameSaver::Create(arguments));
+  ASSIGN_OR_RETURN(FrameSaver saver, FrameSaver::Create(arguments, console));
   ASSIGN_OR_RETURN(const Session session, Session::Open(arguments, console));
   ASSIGN_OR_RETURN(const v1::Job start, session.client.Get(arguments.id));
   RETURN_IF_ERROR(saver.CheckTables(start.spec()));
@@ -105,7 +105,7 @@ absl::Status Watch(const Arguments& arguments, Console& console) {
 }
 
 absl::Status Fetch(const Arguments& arguments, Console& console) {
-  ASSIGN_OR_RETURN(FrameSaver saver, FrameSaver::Create(arguments));
+  ASSIGN_OR_RETURN(FrameSaver saver, FrameSaver::Create(arguments, console));
   if (arguments.output.empty() && !saver.wants_every_frame()) {
     return absl::InvalidArgumentError(
         "say what to save: -o FILE for bodies, or --diagnostics, --events or --outcomes FILE");

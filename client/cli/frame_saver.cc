@@ -10,13 +10,16 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
+#include "client/cli/clock.h"
 #include "client/cli/display.h"
+#include "client/cli/input.h"
 #include "client/cli/job_text.h"
 #include "client/cli/names.h"
 #include "client/cli/parameters.h"
 #include "client/cli/tables.h"
 #include "client/cli/values.h"
 #include "client/formats/formats.h"
+#include "client/formats/unit_names.h"
 
 namespace orrery::cli {
 namespace {
@@ -88,20 +91,29 @@ absl::Status CheckTablePaths(const Arguments& arguments) {
 void SetUnits(const v1::Job& job, formats::Snapshot& bodies) {
   bodies.units = UnitsName(job.spec().physics().units());
   bodies.gravitational_constant = job.spec().physics().gravitational_constant();
+  const auto sizes = job.spec().labels().find(kUnitSizesLabel);
+  if (sizes != job.spec().labels().end())
+    bodies.unit_sizes = formats::ParseUnitSizes(sizes->second);
 }
 
-absl::StatusOr<FrameSaver> FrameSaver::Create(const Arguments& arguments) {
+absl::StatusOr<FrameSaver> FrameSaver::Create(const Arguments& arguments, Console& console) {
   FrameSaver saver;
+  saver.console_ = &console;
+  saver.options_ = {.coordinates = arguments.saved_coordinates(),
+                    .format = arguments.format,
+                    .float32 = arguments.float32,
+                    .frame = true};
   saver.path_ = arguments.output;
   saver.series_ = absl::StrContains(arguments.output, kFrameMark);
   saver.diagnostics_.path = arguments.diagnostics;
   saver.events_.path = arguments.events;
   saver.outcomes_.path = arguments.outcomes;
-  if (!saver.path_.empty()) RETURN_IF_ERROR(formats::CheckWritable(FramePath(saver.path_, 0)));
+  if (!saver.path_.empty()) {
+    RETURN_IF_ERROR(formats::CheckWritable(FramePath(saver.path_, 0), saver.options_));
+  }
   RETURN_IF_ERROR(CheckTablePaths(arguments));
   saver.grid_ = arguments.grid;
-  saver.coordinates_ = arguments.saved_coordinates();
-  if (saver.coordinates_ != formats::Coordinates::kCartesian &&
+  if (saver.options_.coordinates != formats::Coordinates::kCartesian &&
       (arguments.stride > 1 || !arguments.fields.empty())) {
     return absl::InvalidArgumentError(
         "orbital elements need every body and field; leave out --stride and --fields, or save "
@@ -153,16 +165,38 @@ absl::Status FrameSaver::CheckTables(const v1::JobSpec& spec) const {
         "--events: this job logs none; it needs --collisions, --encounter-distance or "
         "--escape-distance";
   }
-  return problem == nullptr ? absl::OkStatus() : absl::InvalidArgumentError(problem);
+  if (problem != nullptr) return absl::InvalidArgumentError(problem);
+  const auto has = [&](v1::BodyField field) {
+    return std::ranges::count(request_.fields(), field) > 0;
+  };
+  const bool whole = request_.fields().empty()
+                         ? spec.task() != v1::TASK_FORCES
+                         : has(v1::BODY_FIELD_MASS) && has(v1::BODY_FIELD_POSITION) &&
+                               has(v1::BODY_FIELD_VELOCITY);
+  return path_.empty() || whole ? absl::OkStatus()
+                                : formats::CheckWritable(FramePath(path_, 0), options_, whole);
 }
 
-absl::Status FrameSaver::Write(const std::string& path, const v1::Job& job,
-                               client::Frame& frame) const {
+absl::Status FrameSaver::Write(const std::string& path, const v1::Job& job, client::Frame& frame) {
   RETURN_IF_ERROR(CheckFields(frame.bodies));
   if (request_.float32()) RETURN_IF_ERROR(CheckFloat32(frame, request_.body_stride() <= 1));
   SetUnits(job, frame.bodies);
   frame.bodies.system_names = system_names_;
-  return formats::WriteBodies(path, frame.bodies, coordinates_);
+  frame.bodies.time = frame.diagnostics.time();
+  if (request_.fields().empty()) {
+    const v1::Physics& physics = job.spec().physics();
+    options_.softening = physics.softening();
+    for (const v1::TypeSoftening& entry : physics.type_softenings()) {
+      options_.type_softenings[entry.type()] = entry.softening();
+    }
+  }
+  ASSIGN_OR_RETURN(const auto notes, formats::WriteBodies(path, frame.bodies, options_));
+  for (const std::string& note : notes) {
+    // Each starts with the path, which differs from frame to frame.
+    const std::string general = path_ + note.substr(path.size());
+    if (notes_said_.insert(general).second) console_->Warn(general);
+  }
+  return absl::OkStatus();
 }
 
 v1::StreamFramesRequest FrameSaver::BodiesRequest(const v1::Job& job) const {
@@ -214,6 +248,7 @@ absl::Status FrameSaver::FetchIds(const client::Client& client, const v1::Job& j
 
 absl::Status FrameSaver::Add(const client::Client& client, const v1::Job& job,
                              client::Frame& frame) {
+  PutOnClock(job.spec(), frame);
   if (series_) RETURN_IF_ERROR(Write(FramePath(path_, frame.index), job, frame));
   if (!diagnostics_.path.empty()) {
     RETURN_IF_ERROR(diagnostics_.Open());
@@ -252,6 +287,7 @@ absl::Status FrameSaver::SaveOneFrame(const client::Client& client, const v1::Jo
   request.set_no_follow(true);
   bool saved = false;
   RETURN_IF_ERROR(client.StreamFrames(request, [&](client::Frame frame) -> absl::Status {
+    PutOnClock(job.spec(), frame);
     RETURN_IF_ERROR(Write(path_, job, frame));
     saved = true;
     report_ += Fact("Saved", absl::StrCat(path_, " (frame ", frame.index,

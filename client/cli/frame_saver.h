@@ -4,15 +4,18 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/cli/arguments.h"
+#include "client/cli/console.h"
 #include "client/cpp/client.h"
 #include "client/formats/grid.h"
 #include "client/formats/output_file.h"
+#include "client/formats/writing.h"
 
 namespace orrery::cli {
 
@@ -22,8 +25,9 @@ void SetUnits(const v1::Job& job, formats::Snapshot& bodies);
 // A frame that --float32 cannot hold is refused with OUT_OF_RANGE. For one thread.
 class FrameSaver {
  public:
-  // Checks the options and that the files can be written, and changes nothing.
-  static absl::StatusOr<FrameSaver> Create(const Arguments& arguments);
+  // Checks the options and that the files can be written, and changes nothing. What a format
+  // drops is said once on `console`, which must outlive the saver.
+  static absl::StatusOr<FrameSaver> Create(const Arguments& arguments, Console& console);
 
   // Whether -o names a file for each frame.
   bool series() const { return series_; }
@@ -36,7 +40,8 @@ class FrameSaver {
   // Refuses --fields that name an array which `sample` lacks.
   absl::Status CheckFields(const formats::Snapshot& sample) const;
 
-  // Refuses a table that such a job cannot fill.
+  // Refuses a table that such a job cannot fill, and a format that needs arrays which are not
+  // saved.
   absl::Status CheckTables(const v1::JobSpec& spec) const;
 
   // The server knows only their numbers.
@@ -49,7 +54,7 @@ class FrameSaver {
   // For the frames that the options name, with bodies only for a series.
   v1::StreamFramesRequest Request(const v1::Job& job) const;
 
-  // Takes the frames of that request, in order.
+  // Takes the frames of that request, in order, and puts them on the job's clock.
   absl::Status Add(const client::Client& client, const v1::Job& job, client::Frame& frame);
   // Those of the bodies, once a frame with events has been added.
   std::span<const int64_t> ids() const { return ids_ ? *ids_ : std::span<const int64_t>(); }
@@ -79,12 +84,14 @@ class FrameSaver {
   absl::Status FetchIds(const client::Client& client, const v1::Job& job);
 
   v1::StreamFramesRequest BodiesRequest(const v1::Job& job) const;
-  absl::Status Write(const std::string& path, const v1::Job& job, client::Frame& frame) const;
+  absl::Status Write(const std::string& path, const v1::Job& job, client::Frame& frame);
   absl::Status SaveOneFrame(const client::Client& client, const v1::Job& job);
 
   std::string path_;
   bool series_ = false;
-  formats::Coordinates coordinates_ = formats::Coordinates::kCartesian;
+  formats::WriteOptions options_;
+  Console* console_ = nullptr;
+  std::set<std::string> notes_said_;
   std::vector<std::string> grid_;
   v1::StreamFramesRequest request_;
 

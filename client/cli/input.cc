@@ -43,6 +43,17 @@ void DropCollisionArrays(const std::string& path, formats::Snapshot& bodies, Con
   bodies.absorbed = {};
 }
 
+// The user may have meant how long to run.
+void WarnIfBackwards(const std::string& path, const formats::Snapshot& bodies,
+                     const Settings& settings, Console& console) {
+  const double start = bodies.time.value_or(0);
+  if (start == 0 || settings.contains("t-start") || !settings.contains("t-end")) return;
+  const double end = ParseReal(settings.at("t-end")).value_or(start);
+  if (end >= start) return;
+  console.Warn(absl::StrCat(path, " is at t = ", start, ", so the run goes backwards to t = ", end,
+                            "; --t-start 0 counts from 0 instead"));
+}
+
 absl::StatusOr<formats::Snapshot> ChooseSystems(formats::Reading reading, const formats::Grid& grid,
                                                 const Arguments& arguments) {
   if (arguments.grid.empty()) {
@@ -79,12 +90,21 @@ absl::StatusOr<formats::Snapshot> ReadJobBodies(const std::string& path, const A
                                                 Console& console) {
   ASSIGN_OR_RETURN(const formats::Grid grid, GridOf(arguments));
   ASSIGN_OR_RETURN(formats::Reading reading, ReadInput(path, arguments, console));
+  if (reading.needs_units && !arguments.settings.contains("G")) {
+    return absl::InvalidArgumentError(
+        path +
+        " is a GADGET file that states no units; pass --units gadget for kpc, km/s and "
+        "1e10 solar masses, or give G in its own units with --G");
+  }
+  WarnIfBackwards(path, reading.snapshot, arguments.settings, console);
+  const std::optional<double> time = reading.snapshot.time;
   if ((!reading.orbits.empty() || !arguments.grid.empty()) && arguments.settings.contains("G") &&
       !ParseReal(arguments.settings.at("G")).ok()) {
     return absl::InvalidArgumentError(
         "--G: the speeds on orbits follow from it, so give one value");
   }
   ASSIGN_OR_RETURN(formats::Snapshot bodies, ChooseSystems(std::move(reading), grid, arguments));
+  bodies.time = time;
   for (const std::string flag : {"softening", "type-softening"}) {
     if (bodies.softening.empty() || !arguments.settings.contains(flag)) continue;
     console.Warn(absl::StrCat(path, ": --", flag, " replaces the file's softenings"));
@@ -95,9 +115,10 @@ absl::StatusOr<formats::Snapshot> ReadJobBodies(const std::string& path, const A
 }
 
 Settings WithUnitsOf(const formats::Snapshot& bodies, Settings settings) {
-  if (bodies.units.empty()) return settings;
-  settings.try_emplace("units", bodies.units);
-  settings.try_emplace("G", FormatExact(bodies.gravitational_constant));
+  if (!bodies.units.empty()) settings.try_emplace("units", bodies.units);
+  if (bodies.gravitational_constant > 0)
+    settings.try_emplace("G", FormatExact(bodies.gravitational_constant));
+  if (bodies.time.value_or(0) != 0) settings.try_emplace("t-start", FormatExact(*bodies.time));
   return settings;
 }
 

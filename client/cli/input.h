@@ -12,6 +12,9 @@
 
 namespace orrery::cli {
 
+// The label in which a job keeps the sizes of its file's units.
+inline constexpr const char* kUnitSizesLabel = "orrery.unit_sizes";
+
 // Reads the file and shows the reader's notes.
 absl::StatusOr<formats::Reading> ReadInput(const std::string& path, const Arguments& arguments,
                                            Console& console);
@@ -24,7 +27,7 @@ absl::StatusOr<formats::Grid> GridOf(const Arguments& arguments);
 absl::StatusOr<formats::Snapshot> ReadJobBodies(const std::string& path, const Arguments& arguments,
                                                 Console& console);
 
-// Adds the units and G of `bodies`, where `settings` have none.
+// Adds the units, G and time of `bodies`, where `settings` have none.
 Settings WithUnitsOf(const formats::Snapshot& bodies, Settings settings);
 
 }  // namespace orrery::cli

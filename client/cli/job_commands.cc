@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
+#include "client/cli/clock.h"
 #include "client/cli/commands.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/job_text.h"
@@ -213,9 +214,10 @@ absl::Status Continue(const Arguments& arguments, Console& console) {
     return absl::InvalidArgumentError("--t-end is required: the new end time");
   v1::ContinueJobRequest request;
   request.set_id(arguments.id);
-  request.set_end_time(more.physics().end_time());
   request.set_frames(more.output().frames());
   ASSIGN_OR_RETURN(const Session session, Session::Open(arguments, console));
+  ASSIGN_OR_RETURN(const v1::Job job, session.client.Get(arguments.id));
+  request.set_end_time(more.physics().end_time() - StartTime(job.spec()));
   return PrintState(session.client.Continue(request), arguments, console);
 }
 

@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "client/cli/clock.h"
 #include "client/cli/names.h"
 #include "client/cli/potentials.h"
 #include "client/cli/tables.h"
@@ -84,8 +85,8 @@ std::string DescribeRequest(const v1::Job& job) {
       Fact("Bodies", bodies),
       Fact("Physics",
            absl::StrCat(IsForces(job) ? "forces"
-                                      : absl::StrCat(Name(physics.integrator()),
-                                                     " to t = ", physics.end_time()),
+                                      : absl::StrCat(Name(physics.integrator()), " to t = ",
+                                                     ClockTime(spec, physics.end_time())),
                         ", ", Name(physics.precision()),
                         " precision, G = ", physics.gravitational_constant(),
                         physics.post_newtonian()
@@ -128,8 +129,9 @@ std::string DescribeDeviceFact(const v1::Job& job) {
 
 std::string DescribeProgress(const v1::Job& job) {
   const v1::Progress& progress = job.progress();
-  std::string text =
-      IsForces(job) ? "summing forces" : absl::StrFormat("t = %.4g", progress.time());
+  std::string text = IsForces(job)
+                         ? "summing forces"
+                         : absl::StrFormat("t = %.4g", ClockTime(job.spec(), progress.time()));
   if (job.spec().has_ensemble()) {
     text = "integrating the systems";
   } else if (progress.total_steps() > 0) {
@@ -196,7 +198,8 @@ std::string DescribeHistory(const v1::Job& job) {
   return text;
 }
 
-std::string DescribeResult(const v1::Job& job) {
+std::string DescribeResult(const v1::Job& stored) {
+  const v1::Job job = OnClock(stored);
   std::string text = Fact("State", DescribeState(job));
   if (job.spec().has_ensemble()) return text + DescribeEnsembleResult(job);
   if (job.has_start_time()) {

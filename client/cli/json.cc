@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/time/time.h"
+#include "client/cli/clock.h"
 #include "client/cli/job_text.h"
 #include "client/cli/names.h"
 #include "client/cli/potentials.h"
@@ -133,6 +134,7 @@ void AddSpec(const v1::Job& job, Json& json) {
   json["model"] = If(spec.has_model(), Name(spec.model().kind()));
   json["seed"] = If(spec.has_model(), spec.model().seed());
   AddModelOptions(spec.model(), json);
+  json["t_start"] = StartTime(spec);
   json["t_end"] = physics.end_time();
   json["dt"] = job.has_method() ? Json(job.method().time_step())
                                 : If(physics.has_time_step(), physics.time_step());
@@ -169,7 +171,8 @@ void AddSpec(const v1::Job& job, Json& json) {
   json["priority"] = spec.scheduling().priority();
 }
 
-Json ToJson(const v1::Job& job) {
+Json ToJson(const v1::Job& stored) {
+  const v1::Job job = OnClock(stored);
   const v1::Progress& progress = job.progress();
   Json json;
   json["id"] = job.id();
@@ -311,6 +314,9 @@ std::string FileJson(const std::string& path, const formats::Reading& reading) {
   json["systems"] =
       If(!reading.snapshot.system.empty(), formats::SystemBounds(reading.snapshot).size() - 1);
   json["units"] = If(!reading.snapshot.units.empty(), reading.snapshot.units);
+  const double constant = reading.snapshot.gravitational_constant;
+  json["G"] = If(constant > 0, constant);
+  json["time"] = If(reading.snapshot.time.has_value(), reading.snapshot.time.value_or(0));
   json["skipped_rows"] = reading.skipped_rows;
   return Dump(json);
 }

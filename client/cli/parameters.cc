@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
+#include "client/cli/clock.h"
 #include "client/cli/display.h"
 #include "client/cli/names.h"
 #include "client/cli/potentials.h"
@@ -32,10 +33,10 @@ absl::StatusOr<double> Positive(Text text) {
   return value;
 }
 
-absl::StatusOr<double> NotZero(Text text) {
-  ASSIGN_OR_RETURN(const double value, ParseReal(text));
-  if (value == 0) return absl::InvalidArgumentError("must not be 0, where every job starts");
-  return value;
+absl::Status SetStartTime(Text text, Spec& spec) {
+  ASSIGN_OR_RETURN(const double start, ParseReal(text));
+  if (start != 0) (*spec.mutable_labels())[kStartLabel] = FormatExact(start);
+  return absl::OkStatus();
 }
 
 // The value of a flag that takes none.
@@ -127,10 +128,12 @@ constexpr Parameter kParameters[] = {
     {"model-length", "L", "Model", "Scale the model's unit of length to this (default 1)",
      [](Text t, Spec& s) { return Set(s.mutable_model(), &v1::Model::set_length, Positive(t)); }},
 
-    {"t-end", "T", "Physics", "The end time; a negative one runs backwards",
+    {"t-end", "T", "Physics", "The end time; one before the start runs backwards",
      [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_end_time, NotZero(t));
+       return Set(s.mutable_physics(), &v1::Physics::set_end_time, ParseReal(t));
      }},
+    {"t-start", "T", "Physics", "The time at the start (default: the file's, or 0)", SetStartTime,
+     Parameter::kList},
     {"dt", "DT", "Physics", "The step (default: chosen from the bodies)",
      [](Text t, Spec& s) {
        return Set(s.mutable_physics(), &v1::Physics::set_time_step, Positive(t));
@@ -336,6 +339,8 @@ absl::StatusOr<v1::JobSpec> MakeSpec(const Arguments& arguments, const Settings&
     spec.clear_ensemble();
   } else if (!settings.contains("t-end")) {
     return absl::InvalidArgumentError("--t-end is required: the time to integrate to");
+  } else {
+    RETURN_IF_ERROR(StartClock(spec));
   }
   if (const int shares = spec.scheduling().device_shares_size(); shares > 0) {
     if (settings.contains("devices") && spec.scheduling().device_count() != shares) {

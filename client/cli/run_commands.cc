@@ -1,4 +1,5 @@
 // The commands that make one job.
+#include <cfloat>
 #include <cstdlib>
 #include <filesystem>
 
@@ -6,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "base/status_macros.h"
+#include "client/cli/clock.h"
 #include "client/cli/commands.h"
 #include "client/cli/frame_saver.h"
 #include "client/cli/input.h"
@@ -16,6 +18,7 @@
 #include "client/cli/parameters.h"
 #include "client/cli/session.h"
 #include "client/formats/systems.h"
+#include "client/formats/unit_names.h"
 
 namespace orrery::cli {
 namespace {
@@ -59,8 +62,10 @@ std::string GridLabel(const Arguments& arguments) {
 
 absl::StatusOr<NewJob> PrepareJob(const Arguments& arguments, Console& console, bool forces_only) {
   NewJob job;
-  // Before the file, which may take long to read.
-  ASSIGN_OR_RETURN(job.spec, MakeSpec(arguments, arguments.settings, forces_only));
+  // Before the file, which may take long to read, and may start at any time.
+  Settings early = arguments.settings;
+  if (!arguments.files.empty()) early.try_emplace("t-start", FormatExact(DBL_MIN));
+  ASSIGN_OR_RETURN(job.spec, MakeSpec(arguments, early, forces_only));
   if (arguments.files.empty()) return job;
   if (arguments.files.size() > 1) {
     return absl::InvalidArgumentError(
@@ -77,6 +82,10 @@ absl::StatusOr<NewJob> PrepareJob(const Arguments& arguments, Console& console, 
   RETURN_IF_ERROR(SettleEnsemble(arguments, job));
   if (const std::string label = GridLabel(arguments); !label.empty()) {
     (*job.spec.mutable_labels())[kGridLabel] = label;
+  }
+  if (job.bodies.unit_sizes) {
+    (*job.spec.mutable_labels())[kUnitSizesLabel] =
+        formats::FormatUnitSizes(*job.bodies.unit_sizes);
   }
   if (!arguments.output.empty() &&
       arguments.saved_coordinates() != formats::Coordinates::kCartesian) {
@@ -108,14 +117,17 @@ formats::Snapshot SampleOfFrames(const formats::Snapshot& input, bool forces_onl
 // The server answers a request id that it knows with that id's job, whatever was asked.
 absl::Status CheckRetry(const client::Client& client, const v1::JobSpec& spec,
                         const formats::Snapshot& bodies, const v1::Job& job, Console& console) {
-  ASSIGN_OR_RETURN(const std::string difference, SubmissionDifference(client, spec, bodies, job));
+  ASSIGN_OR_RETURN(std::string difference, SubmissionDifference(client, spec, bodies, job));
+  if (StartTime(job.spec()) != StartTime(spec)) {
+    difference = absl::StrCat("--t-start is ", StartTime(job.spec()), ", not ", StartTime(spec));
+  }
   if (!difference.empty()) {
     return absl::InvalidArgumentError(
         absl::StrCat("--request-id ", ShellWord(job.request_id()), " belongs to a different job, ",
                      job.id(), ", whose ", difference, "; use another id, or delete that job"));
   }
   if (const double end = job.spec().physics().end_time(); end != spec.physics().end_time()) {
-    console.Warn(absl::StrCat("job ", job.id(), " goes on to t = ", end,
+    console.Warn(absl::StrCat("job ", job.id(), " goes on to t = ", ClockTime(job.spec(), end),
                               ", and so do its results; `orrery fetch --frame` saves an earlier "
                               "frame"));
   }
@@ -169,6 +181,7 @@ std::string Rescue(const Session& session, const v1::Job& job) {
   if (!frame.ok())
     return absl::StrCat("The latest frame could not be read: ", frame.status().message());
   SetUnits(job, frame->bodies);
+  PutOnClock(job.spec(), *frame);
   for (const char* folder : std::initializer_list<const char*>{".", std::getenv("TMPDIR"), "/tmp",
                                                                std::getenv("HOME")}) {
     if (folder == nullptr || *folder == '\0') continue;
@@ -184,23 +197,23 @@ std::string Rescue(const Session& session, const v1::Job& job) {
 
 // Saves all that was asked for as float64, since the frames die with a private server.
 absl::Status SaveWide(const Session& session, Arguments arguments, const v1::Job& job,
-                      const FrameSaver& narrow) {
+                      const FrameSaver& narrow, Console& console) {
   arguments.float32 = false;
-  ASSIGN_OR_RETURN(FrameSaver saver, FrameSaver::Create(arguments));
+  ASSIGN_OR_RETURN(FrameSaver saver, FrameSaver::Create(arguments, console));
   saver.NameSystems(narrow.system_names());
   return saver.SaveStored(session.client, job);
 }
 
 // -o promises the state at the end time, so a job that stopped short leaves that file alone.
 absl::Status Conclude(const Session& session, const Arguments& arguments, const v1::Job& job,
-                      FrameSaver& saver) {
+                      FrameSaver& saver, Console& console) {
   const absl::Status outcome = Outcome(job);
   if (outcome.ok()) {
     const absl::Status saved = saver.SaveStored(session.client, job);
     if (saved.ok()) return absl::OkStatus();
     const bool widened = arguments.float32 && absl::IsOutOfRange(saved) &&
                          session.private_server != nullptr &&
-                         SaveWide(session, arguments, job, saver).ok();
+                         SaveWide(session, arguments, job, saver, console).ok();
     return absl::AbortedError(absl::StrCat(
         saved.message(), "\n",
         widened ? "The result is saved as float64 in " + arguments.output : Rescue(session, job)));
@@ -223,7 +236,7 @@ absl::Status Conclude(const Session& session, const Arguments& arguments, const 
 }
 
 absl::Status RunJob(const Arguments& arguments, Console& console, bool forces_only) {
-  ASSIGN_OR_RETURN(FrameSaver saver, FrameSaver::Create(arguments));
+  ASSIGN_OR_RETURN(FrameSaver saver, FrameSaver::Create(arguments, console));
   ASSIGN_OR_RETURN(NewJob prepared, PrepareJob(arguments, console, forces_only));
   auto& [spec, bodies] = prepared;
   RETURN_IF_ERROR(saver.CheckTables(spec));
@@ -236,7 +249,7 @@ absl::Status RunJob(const Arguments& arguments, Console& console, bool forces_on
   JobReporter reporter(console);
   const absl::StatusOr<v1::Job> job = session.client.Wait(submitted.id(), reporter.AsCallback());
   if (!job.ok()) return Abandon(session, submitted, job.status());
-  absl::Status status = Conclude(session, arguments, *job, saver);
+  absl::Status status = Conclude(session, arguments, *job, saver, console);
   console.Result(arguments.json ? JobJson(*job) : reporter.Summary(*job) + saver.report());
   return status;
 }

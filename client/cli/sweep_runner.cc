@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
+#include "client/cli/clock.h"
 #include "client/cli/frame_saver.h"
 #include "client/cli/job_match.h"
 #include "client/cli/job_text.h"
@@ -32,7 +33,7 @@ SweepRow ResultCells(const v1::Job& job) {
           {"state", StateName(job.state())},
           {"n", absl::StrCat(job.body_count())},
           {"steps", absl::StrCat(job.progress().steps())},
-          {"time", FormatExact(job.progress().time())},
+          {"time", FormatExact(ClockTime(job.spec(), job.progress().time()))},
           {"dt", known(job.has_method(), job.method().time_step())},
           {"energy_initial", known(job.has_initial(), Energy(job.initial()))},
           {"energy_final", known(job.has_latest(), Energy(job.latest()))},

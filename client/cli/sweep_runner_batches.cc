@@ -4,6 +4,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "client/cli/clock.h"
+#include "client/cli/display.h"
 #include "client/cli/job_text.h"
 #include "client/cli/sweep_runner.h"
 #include "client/formats/output_file.h"
@@ -51,6 +53,8 @@ absl::Status SweepRunner::CollectBatch(const client::Client& client, const Sweep
       std::iota(places.begin(), places.end(), std::exchange(first, first + start.size()));
       end = formats::Select(last.bodies, places);
       cells = SystemCells(job.spec().physics(), start, end, last.outcomes, system);
+      const double time = ClockTime(plan_.runs[run].spec, last.outcomes.time[system]);
+      if (cells) (*cells)["time"] = FormatExact(time);
     }
     if (cells && !arguments_.save_dir.empty()) {
       end.id = start.id;

@@ -1,10 +1,30 @@
 find_package(FastFloat REQUIRED)
+find_package(ZLIB REQUIRED)
+
+# HDF5 is linked statically where it can be, and no library of ours exports it. Debian's shared one
+# loads libcurl and thirty others at every start, and h5py brings its own into the same process.
+find_path(HDF5_HEADERS hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
+find_library(HDF5_ARCHIVE NAMES libhdf5_serial.a libhdf5.a hdf5 REQUIRED)
+find_library(SZIP_ARCHIVE NAMES libsz.a sz REQUIRED)
+find_library(AEC_ARCHIVE NAMES libaec.a aec REQUIRED)
+add_library(orrery_hdf5 STATIC hdf5_streams.cc)
+set_target_properties(orrery_hdf5 PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                             CXX_VISIBILITY_PRESET hidden)
+target_include_directories(orrery_hdf5 SYSTEM INTERFACE "${HDF5_HEADERS}")
+target_link_libraries(orrery_hdf5 INTERFACE
+  "${HDF5_ARCHIVE}" "${SZIP_ARCHIVE}" "${AEC_ARCHIVE}" ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+set(in_library "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,SHARED_LIBRARY>")
+target_link_options(orrery_hdf5 INTERFACE
+  LINKER:--exclude-libs=libhdf5_serial.a:libhdf5.a:libsz.a:libaec.a
+  "$<${in_library}:LINKER:--wrap=stdout,--wrap=stderr,--undefined=__wrap_stderr>")
 
 orrery_library(orrery_formats
-  SOURCES elements.cc formats.cc grid.cc input_file.cc line_reader.cc orbit.cc output_file.cc
-          snapshot.cc systems.cc text_columns.cc text_dialects.cc text_elements.cc text_fields.cc
-          text_layout.cc text_numbers.cc text_reader.cc text_units.cc text_writer.cc unit_names.cc
-  DEPS orrery_base absl::strings FastFloat::fast_float)
+  SOURCES binary_reading.cc elements.cc formats.cc gadget.cc gadget_hdf5_reader.cc
+          gadget_hdf5_writer.cc grid.cc hdf5_datasets.cc hdf5_library.cc input_file.cc
+          line_reader.cc orbit.cc output_file.cc snapshot.cc systems.cc text_columns.cc
+          text_dialects.cc text_elements.cc text_fields.cc text_layout.cc text_numbers.cc
+          text_reader.cc text_units.cc text_writer.cc unit_names.cc writing.cc
+  DEPS orrery_base orrery_hdf5 absl::strings FastFloat::fast_float ZLIB::ZLIB)
 
 # For other languages. It lies beside the programs, and exports the C interface alone.
 add_library(orrery_formats_c SHARED c_api.cc)

@@ -14,12 +14,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
+#include "client/formats/binary_reading.h"
 #include "client/formats/formats.h"
 #include "client/formats/systems.h"
 #include "client/formats/unit_names.h"
 
 struct OrreryBodies {
   orrery::formats::ReadOptions options;
+  orrery::formats::WriteOptions write_options;
   orrery::formats::Reading reading;
   std::array<std::vector<double>, orrery::formats::kElements> elements;
   std::string error;
@@ -74,7 +76,7 @@ absl::Status MakeArray(const std::string& name, int64_t rows, OrreryBodies& bodi
     if (rows < 0 || rows > INT64_MAX / named.columns) {
       return absl::InvalidArgumentError(absl::StrCat(name, ": cannot have ", rows, " rows"));
     }
-    std::visit([&](auto* values) { values->resize(rows * named.columns); }, named.values);
+    std::visit([&](auto* values) { Allocate(*values, rows * named.columns); }, named.values);
     array = DescribeArray(named);
     return absl::OkStatus();
   }
@@ -171,15 +173,35 @@ absl::Status SetProperty(const std::string& name, const std::string& value, Orre
   };
   ReadOptions& options = bodies.options;
   Snapshot& snapshot = bodies.reading.snapshot;
+  WriteOptions& writing = bodies.write_options;
+  double number = 0;
   if (name == "units") {
     ASSIGN_OR_RETURN(const UnitSystem* units, FindUnits(value));
     snapshot.units = options.units = units->name;
   } else if (name == "G") {
-    double constant = 0;
-    if (!absl::SimpleAtod(value, &constant) || !std::isfinite(constant) || constant <= 0) {
+    if (!absl::SimpleAtod(value, &number) || !std::isfinite(number) || number <= 0) {
       return expected("a positive number");
     }
-    snapshot.gravitational_constant = options.gravitational_constant = constant;
+    snapshot.gravitational_constant = options.gravitational_constant = number;
+  } else if (name == "time") {
+    if (!absl::SimpleAtod(value, &number) || !std::isfinite(number)) return expected("a number");
+    snapshot.time = number;
+  } else if (name == "unit_sizes") {
+    snapshot.unit_sizes = ParseUnitSizes(value);
+    if (!snapshot.unit_sizes) return expected("three positive numbers");
+  } else if (name == "format") {
+    writing.format = value;
+  } else if (name == "float32" || name == "frame") {
+    if (!absl::SimpleAtob(value, name == "frame" ? &writing.frame : &writing.float32))
+      return expected("0 or 1");
+  } else if (name == "job_softening") {
+    const size_t length = value.find('=') + 1;
+    int32_t type = 0;
+    if (!absl::SimpleAtod(value.substr(length), &number) ||
+        (length > 0 && !absl::SimpleAtoi(value.substr(0, length - 1), &type))) {
+      return expected("EPS or TYPE=EPS");
+    }
+    (length > 0 ? writing.type_softenings[type] : writing.softening) = number;
   } else if (name == "system_names") {
     snapshot.system_names.push_back(value);
   } else if (name == "skip_bad_rows") {
@@ -210,8 +232,16 @@ const char* GetProperty(std::string_view name, int64_t index, OrreryBodies& bodi
   if (name == "notes") return item(bodies.reading.notes);
   if (index != 0) return nullptr;
   if (name == "units" && !snapshot.units.empty()) return snapshot.units.c_str();
-  if (name != "G" || snapshot.gravitational_constant == 0) return nullptr;
-  bodies.number = absl::StrFormat("%.17g", snapshot.gravitational_constant);
+  if (name == "needs_units" && bodies.reading.needs_units) return "1";
+  if (name == "G" && snapshot.gravitational_constant != 0) {
+    bodies.number = absl::StrFormat("%.17g", snapshot.gravitational_constant);
+  } else if (name == "time" && snapshot.time) {
+    bodies.number = absl::StrFormat("%.17g", *snapshot.time);
+  } else if (name == "unit_sizes" && snapshot.unit_sizes) {
+    bodies.number = FormatUnitSizes(*snapshot.unit_sizes);
+  } else {
+    return nullptr;
+  }
   return bodies.number.c_str();
 }
 
@@ -274,7 +304,10 @@ int orrery_read(OrreryBodies* bodies, const char* path) {
 
 int orrery_write(OrreryBodies* bodies, const char* path) {
   return formats::Answer(*bodies, [&] {
-    return formats::WriteBodies(path, bodies->reading.snapshot, bodies->options.elements);
+    bodies->write_options.coordinates = bodies->options.elements;
+    ASSIGN_OR_RETURN(bodies->reading.notes,
+                     formats::WriteBodies(path, bodies->reading.snapshot, bodies->write_options));
+    return absl::OkStatus();
   });
 }
 

@@ -35,11 +35,15 @@ int orrery_get_array(struct OrreryBodies* bodies, int64_t index, struct OrreryAr
 int orrery_make_array(struct OrreryBodies* bodies, const char* name, int64_t rows,
                       struct OrreryArray* array);
 
-// "units" and "G"; "system_names", where each call adds one; "elements" ("jacobi" or
-// "heliocentric"); and for reading "skip_bad_rows" (0 or 1), "columns", "decimal_mark" ("." or ",")
-// and "angles" ("degrees" or "radians").
+// Of the bodies: "units", "G", "time", "unit_sizes" (cm, g and cm/s, with spaces between them), and
+// "system_names", where each call adds one. "elements" is "jacobi" or "heliocentric".
+// For reading: "skip_bad_rows" (0 or 1), "columns", "decimal_mark" ("." or ",") and "angles"
+// ("degrees" or "radians").
+// For writing, as in WriteOptions: "format", "float32" and "frame" (0 or 1), and "job_softening"
+// ("EPS" or "TYPE=EPS"), where each call adds one.
 int orrery_set(struct OrreryBodies* bodies, const char* name, const char* value);
-// Item `index` of "units", "G", "system_names" or "notes"; null if there is none.
+// Item `index` of a property of the bodies, of the "notes" of the latest read or write, or of
+// "needs_units", as in Reading; null if there is none.
 const char* orrery_get(struct OrreryBodies* bodies, const char* name, int64_t index);
 
 // As ReadBodies() and WriteBodies(). With "elements" set, those are written.

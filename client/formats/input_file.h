@@ -1,4 +1,4 @@
-// A file or pipe that is read once, from its start.
+// A file or pipe that is read once from its start, or else at any place.
 #ifndef ORRERY_CLIENT_FORMATS_INPUT_FILE_H_
 #define ORRERY_CLIENT_FORMATS_INPUT_FILE_H_
 
@@ -21,6 +21,15 @@ class InputFile {
   // Fills `bytes`, or less of it at the end of the file, and returns how many it read.
   absl::StatusOr<size_t> Read(std::span<char> bytes);
 
+  // In place of Read(): allows ReadAt() and sets size(). A pipe is copied to memory.
+  absl::Status MakeSeekable();
+  // Fills all of `bytes`, or says that the file is truncated.
+  absl::Status ReadAt(int64_t offset, std::span<char> bytes) const;
+
+  // Empty for standard input or a pipe, which have no files beside them.
+  const std::string& path() const { return path_; }
+  // A name under which a library can open the seekable file.
+  std::string alias() const;
   // The first few thousand bytes. Read() returns them too.
   std::string_view head() const { return head_; }
   // For messages.
@@ -33,6 +42,7 @@ class InputFile {
 
   Descriptor descriptor_;
   std::string name_;
+  std::string path_;
   int64_t size_ = 0;
   std::string head_;
   size_t head_used_ = 0;

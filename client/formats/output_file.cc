@@ -94,12 +94,19 @@ absl::Status OutputFile::Write(std::string_view bytes) {
   return absl::OkStatus();
 }
 
+std::string OutputFile::alias() const { return absl::StrCat("/proc/self/fd/", descriptor_.get()); }
+
+absl::Status OutputFile::Reserve(int64_t bytes) {
+  const bool full = fallocate(descriptor_.get(), 0, 0, bytes) != 0 &&
+                    (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
+  return full ? FileError("write", name_) : absl::OkStatus();
+}
+
 absl::Status OutputFile::Commit() {
   if (target_.empty()) return absl::OkStatus();
   if (fsync(descriptor_.get()) != 0) return FileError("write", name_);
   if (!temporary_exists_) {
-    const std::string nameless = absl::StrCat("/proc/self/fd/", descriptor_.get());
-    if (linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    if (linkat(AT_FDCWD, alias().c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       return FileError("write", name_);
     }
     temporary_exists_ = true;

@@ -37,6 +37,13 @@ class OutputFile {
   absl::Status Write(std::string_view bytes);
   absl::Status Commit();
 
+  // For a library that writes the file itself: a name under which to open it, and a claim to disk
+  // space for at least as many bytes as it will write.
+  std::string alias() const;
+  absl::Status Reserve(int64_t bytes);
+
+  const std::string& name() const { return name_; }
+
  private:
   OutputFile() = default;
 

@@ -17,7 +17,8 @@ enum class AngleUnit { kDetect, kDegrees, kRadians };
 struct ReadOptions {
   // Leaves out rows that are no bodies, instead of refusing the file.
   bool skip_bad_rows = false;
-  // Text: the columns' names with commas between them, in place of the file's own header.
+  // Text, and a plain NumPy table: the columns' names with commas between them, in place of the
+  // file's own header.
   std::string columns;
   // Text: settles whether 1,234 and 1.234 are fractions or thousands.
   DecimalMark decimal_mark = DecimalMark::kDetect;
@@ -39,6 +40,8 @@ struct Reading {
   std::vector<Orbit> orbits;
   Coordinates elements = Coordinates::kJacobi;
   std::string format;
+  // The format has no G by custom, and neither the file nor the options gave one.
+  bool needs_units = false;
   int64_t skipped_rows = 0;
   std::vector<std::string> notes;  // What was left out or reinterpreted, for the user to see.
 };

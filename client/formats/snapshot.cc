@@ -23,7 +23,9 @@ bool Snapshot::consistent() const {
 Snapshot Select(const Snapshot& snapshot, std::span<const int64_t> places) {
   Snapshot chosen{.system_names = snapshot.system_names,
                   .units = snapshot.units,
-                  .gravitational_constant = snapshot.gravitational_constant};
+                  .gravitational_constant = snapshot.gravitational_constant,
+                  .unit_sizes = snapshot.unit_sizes,
+                  .time = snapshot.time};
   ForEachMember([&](auto array, int64_t width) {
     if ((snapshot.*array).empty()) return;
     (chosen.*array).reserve(places.size() * width);
@@ -39,6 +41,12 @@ void Append(const Snapshot& more, Snapshot& snapshot) {
   ForEachMember([&](auto array, int) {
     (snapshot.*array).insert((snapshot.*array).end(), (more.*array).begin(), (more.*array).end());
   });
+}
+
+std::map<int32_t, int64_t> CountTypes(const Snapshot& snapshot) {
+  std::map<int32_t, int64_t> counts;
+  for (const int32_t type : snapshot.type) ++counts[type];
+  return counts;
 }
 
 Totals SumUp(const Snapshot& snapshot) {
@@ -58,6 +66,10 @@ Totals SumUp(const Snapshot& snapshot) {
   }
   Totals totals{.mass = static_cast<double>(mass),
                 .kinetic_energy = static_cast<double>(twice_kinetic / 2)};
+  if (!snapshot.mass.empty()) {
+    totals.lightest = std::ranges::min(snapshot.mass);
+    totals.heaviest = std::ranges::max(snapshot.mass);
+  }
   for (size_t axis = 0; axis < 3 && mass > 0; ++axis) {
     totals.centre_of_mass[axis] = static_cast<double>(moment[axis] / mass);
     totals.centre_of_mass_velocity[axis] = static_cast<double>(momentum[axis] / mass);

@@ -4,11 +4,22 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace orrery::formats {
+
+// The sizes of the units of length, mass and speed.
+struct UnitSizes {
+  double centimetres = 0;
+  double grams = 0;
+  double centimetres_per_second = 0;
+
+  bool operator==(const UnitSizes&) const = default;
+};
 
 // Each array is empty or covers every body. Vectors lie as x, y, z for one body after another.
 struct Snapshot {
@@ -30,6 +41,9 @@ struct Snapshot {
   std::string units;
   // 0 if it is not known.
   double gravitational_constant = 0;
+  // As a file stated them, unless they are just those of `units`.
+  std::optional<UnitSizes> unit_sizes;
+  std::optional<double> time;
 
   // The number of bodies.
   int64_t size() const;
@@ -61,8 +75,13 @@ Snapshot Select(const Snapshot& snapshot, std::span<const int64_t> places);
 // Adds the bodies of `more`, which must have the same arrays.
 void Append(const Snapshot& more, Snapshot& snapshot);
 
+// How many bodies have each type.
+std::map<int32_t, int64_t> CountTypes(const Snapshot& snapshot);
+
 struct Totals {
   double mass = 0;
+  double lightest = 0;
+  double heaviest = 0;
   double kinetic_energy = 0;  // In the snapshot's own frame.
   std::array<double, 3> centre_of_mass = {};
   std::array<double, 3> centre_of_mass_velocity = {};

@@ -61,11 +61,12 @@ void ForEachArray(const Snapshot& snapshot, const std::vector<double>& elements,
   if_present(snapshot.system, {"system"});
 }
 
-absl::Status WriteTable(const Snapshot& snapshot, Coordinates coordinates, char separator,
-                        OutputFile& file) {
+absl::Status WriteTable(const Writing& writing, char separator) {
+  const Snapshot& snapshot = writing.bodies;
+  const Coordinates coordinates = writing.options.coordinates;
+  OutputFile& file = writing.file;
   const bool spaced = separator == ' ';
   const int64_t count = snapshot.size();
-  if (count == 0) return absl::InvalidArgumentError("there are no bodies to write");
   ASSIGN_OR_RETURN(const std::vector<double> elements, ListElements(snapshot, coordinates));
   std::string text = spaced ? "# " : "";
   ForEachArray(snapshot, elements, spaced, [&](const auto&, auto names) {
@@ -110,16 +111,10 @@ absl::Status WriteTable(const Snapshot& snapshot, Coordinates coordinates, char 
 
 }  // namespace
 
-absl::Status WriteCsv(const Snapshot& snapshot, Coordinates coordinates, OutputFile& file) {
-  return WriteTable(snapshot, coordinates, ',', file);
-}
+absl::Status WriteCsv(const Writing& writing) { return WriteTable(writing, ','); }
 
-absl::Status WriteTsv(const Snapshot& snapshot, Coordinates coordinates, OutputFile& file) {
-  return WriteTable(snapshot, coordinates, '\t', file);
-}
+absl::Status WriteTsv(const Writing& writing) { return WriteTable(writing, '\t'); }
 
-absl::Status WriteSpacedText(const Snapshot& snapshot, Coordinates coordinates, OutputFile& file) {
-  return WriteTable(snapshot, coordinates, ' ', file);
-}
+absl::Status WriteSpacedText(const Writing& writing) { return WriteTable(writing, ' '); }
 
 }  // namespace orrery::formats

@@ -3,18 +3,16 @@
 #define ORRERY_CLIENT_FORMATS_TEXT_WRITER_H_
 
 #include "absl/status/status.h"
-#include "client/formats/elements.h"
-#include "client/formats/output_file.h"
-#include "client/formats/snapshot.h"
+#include "client/formats/writing.h"
 
 namespace orrery::formats {
 
 // Id and type come last, so that the first seven columns are the same in every file.
-absl::Status WriteCsv(const Snapshot& snapshot, Coordinates coordinates, OutputFile& file);
-absl::Status WriteTsv(const Snapshot& snapshot, Coordinates coordinates, OutputFile& file);
+absl::Status WriteCsv(const Writing& writing);
+absl::Status WriteTsv(const Writing& writing);
 
 // The header is a comment and the id comes first, as n-body codes that skip comments expect.
-absl::Status WriteSpacedText(const Snapshot& snapshot, Coordinates coordinates, OutputFile& file);
+absl::Status WriteSpacedText(const Writing& writing);
 
 }  // namespace orrery::formats
 

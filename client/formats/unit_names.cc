@@ -1,6 +1,7 @@
 #include "client/formats/unit_names.h"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -8,19 +9,39 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/formats/text_fields.h"
+#include "client/formats/text_numbers.h"
 
 namespace orrery::formats {
 namespace {
 
 constexpr const char* kSolar = "msun msol mo msolar";
+constexpr double kSunGrams = 1.3271244e23 / 6.6743e-11;
+constexpr double kAuCm = 1.495978707e13;
+constexpr double kParsecCm = 3.0856775814913673e18;
+constexpr double kYearSeconds = 365.25 * 86400;
 constexpr UnitSystem kUnitSystems[] = {
     {"nbody", 1, {"nbody", "nbody", "nbody", "nbody"}},
-    {"si", 6.6743e-11, {"kg", "m", "ms ms1", "s sec"}},
-    {"au/yr/Msun", 39.47692640889763, {kSolar, "au", "auyr auyear", "yr year years"}},
-    {"au/day/Msun", 0.0002959122081920778, {kSolar, "au", "auday aud", "d day days"}},
-    {"pc/Myr/Msun", 0.004498502151469552, {kSolar, "pc", "pcmyr", "myr"}},
-    {"pc/km/s/Msun", 0.004300917270036279, {kSolar, "pc", "kms kms1", ""}},
-    {"gadget", 43007.1, {"1e10msun 1010msun", "kpc", "kms kms1", ""}},
+    {"si", 6.6743e-11, {"kg", "m", "ms ms1", "s sec"}, UnitSizes{100, 1000, 100}},
+    {"au/yr/Msun",
+     39.47692640889763,
+     {kSolar, "au", "auyr auyear", "yr year years"},
+     UnitSizes{kAuCm, kSunGrams, kAuCm / kYearSeconds}},
+    {"au/day/Msun",
+     0.0002959122081920778,
+     {kSolar, "au", "auday aud", "d day days"},
+     UnitSizes{kAuCm, kSunGrams, kAuCm / 86400}},
+    {"pc/Myr/Msun",
+     0.004498502151469552,
+     {kSolar, "pc", "pcmyr", "myr"},
+     UnitSizes{kParsecCm, kSunGrams, kParsecCm / (1e6 * kYearSeconds)}},
+    {"pc/km/s/Msun",
+     0.004300917270036279,
+     {kSolar, "pc", "kms kms1", ""},
+     UnitSizes{kParsecCm, kSunGrams, 1e5}},
+    {"gadget",
+     43007.1,
+     {"1e10msun 1010msun", "kpc", "kms kms1", ""},
+     UnitSizes{3.085678e21, 1.989e43, 1e5}},
 };
 constexpr const char* kOtherUnits =
     "g mearth me mjup mj cm km mpc rsun rearth rjup cms h hr hours gyr au3day2 km3s2 m3s2";
@@ -48,6 +69,38 @@ absl::StatusOr<const UnitSystem*> FindUnits(std::string_view name) {
   return absl::InvalidArgumentError(absl::StrCat(Quote(name), " is not offered; choose from ",
                                                  absl::StrJoin(names, ", "),
                                                  ", or give G in your own units with --G"));
+}
+
+const UnitSystem* MatchUnits(const UnitSizes& sizes, double tolerance) {
+  for (const UnitSystem& system : kUnitSystems) {
+    const auto near = [&](double UnitSizes::*size) {
+      return system.sizes && std::abs(sizes.*size / (*system.sizes).*size - 1) <= tolerance;
+    };
+    if (near(&UnitSizes::centimetres) && near(&UnitSizes::grams) &&
+        near(&UnitSizes::centimetres_per_second)) {
+      return &system;
+    }
+  }
+  return nullptr;
+}
+
+std::string FormatUnitSizes(const UnitSizes& sizes) {
+  std::string text;
+  for (const double size : {sizes.centimetres, sizes.grams, sizes.centimetres_per_second}) {
+    if (!text.empty()) text += ' ';
+    AppendNumber(size, text);
+  }
+  return text;
+}
+
+std::optional<UnitSizes> ParseUnitSizes(const std::string& text) {
+  std::vector<double> sizes;
+  for (const std::string_view field : SplitFields(text, kBlanks)) {
+    sizes.push_back(NumberReader(DecimalMark::kPoint).Parse(field, 1).value_or(0));
+    if (!std::isfinite(sizes.back()) || sizes.back() <= 0) return std::nullopt;
+  }
+  if (sizes.size() != 3) return std::nullopt;
+  return UnitSizes{sizes[0], sizes[1], sizes[2]};
 }
 
 bool Contradicts(const UnitSystem& system, Dimension dimension, const std::string& unit) {

@@ -61,6 +61,8 @@ class Bodies:
     acceleration = Field(_units.ACCELERATION, ("ax", "ay", "az"))
     potential = Field(_units.POTENTIAL)
     system_names: tuple[str, ...] = ()  # By label, if a file gave its systems names.
+    _unit_sizes: str | None = None  # As the C interface spells them, if a file stated them.
+    _needs_units = False  # They come from a GADGET file that states none.
 
     def __init__(
         self,
@@ -70,6 +72,7 @@ class Bodies:
         *,
         units: str | None = None,
         G: float | None = None,
+        time: Any = None,
         **others: ArrayLike | None,
     ) -> None:
         self.units = None if units is None else _units.named(units).name
@@ -79,6 +82,7 @@ class Bodies:
                 raise InvalidArgument(f"G: is {G}, expected a positive number")
             G = float(given)
         self._G = G
+        self._time = _moment(time, self.units)
         arrays = {"position": position, "velocity": velocity, "mass": mass} | others
         self.arrays = _convert(arrays, self.units)
 
@@ -86,6 +90,11 @@ class Bodies:
     def G(self) -> float:
         """As it was given; else that of the units; else 1."""
         return self._G or (_units.named(self.units).G if self.units else 1.0)
+
+    @property
+    def time(self) -> float:
+        """As it was given or read; else 0. A run starts at it, unless these are a job's frame."""
+        return self._time or 0.0
 
     def __len__(self) -> int:
         return len(next(iter(self.arrays.values()), ()))
@@ -108,8 +117,10 @@ class Bodies:
         return f"<{len(self)} bodies{units}: {', '.join(self.arrays)}>"
 
     def replace(self, **arrays: ArrayLike | None) -> Self:
-        """A copy with these arrays changed, added or, if they are None, left out."""
+        """A copy with these arrays changed, added or, if they are None, left out; or another `time`."""
         changed = copy.copy(self)
+        if "time" in arrays:
+            changed._time = _moment(arrays.pop("time"), self.units)
         changed.arrays = _convert({**self.arrays, **arrays}, self.units)
         return changed
 
@@ -124,7 +135,8 @@ class Bodies:
         for name, array in arrays.items():
             if (dimension := FIELDS[name].dimension) != _units.NUMBER:
                 arrays[name] = array * np.float64(old.size(dimension) / new.size(dimension))
-        converted = Bodies(units=units, G=None, **arrays)
+        time = self._time and self._time * old.size(_units.TIME) / new.size(_units.TIME)
+        converted = Bodies(units=units, G=None, time=time, **arrays)
         converted.system_names = self.system_names
         return converted
 
@@ -191,7 +203,11 @@ class Bodies:
         arrays = {name: np.concatenate([part[name] for part in parts]) for name in first.arrays}
         if as_systems:
             arrays["system"] = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        return Bodies(units=first.units, G=first._G, **arrays)
+        time = first._time if all(part._time == first._time for part in parts) else None
+        joined = Bodies(units=first.units, G=first._G, time=time, **arrays)
+        joined._unit_sizes = first._unit_sizes
+        joined._needs_units = any(part._needs_units for part in parts)
+        return joined
 
     @staticmethod
     def from_systems(
@@ -263,6 +279,15 @@ class Bodies:
 
 FIELDS = {name: field for name, field in vars(Bodies).items() if isinstance(field, Field)}
 REQUIRED = ("mass", "position", "velocity")
+
+
+def _moment(time: object, units: str | None) -> float | None:
+    if time is None:
+        return None
+    number = _arrays.reals("time", _units.plain("time", time, _units.TIME, units))
+    if number.ndim or not np.isfinite(number):
+        raise InvalidArgument(f"time: is {time}, expected a finite number")
+    return float(number)
 
 
 def _field(name: str) -> Field:

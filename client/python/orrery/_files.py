@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from orrery import _units, errors
 from orrery._bodies import Bodies
+from orrery._frames import Frame
 from orrery._native_library import Handle, c_string
 from orrery._parameters import Real, real
 
@@ -25,12 +26,21 @@ def handle_of(bodies: Bodies) -> Handle:
     return handle
 
 
-def bodies_of(handle: Handle) -> Bodies:
+def _show_notes(handle: Handle) -> None:
     for note in handle.get("notes"):
         errors.warn(note)
-    units, G = (next(iter(handle.get(name)), None) for name in ("units", "G"))
-    bodies = Bodies(units=units, G=float(G) if G else None, **handle.arrays())
+
+
+def bodies_of(handle: Handle) -> Bodies:
+    _show_notes(handle)
+    names = ("units", "G", "time", "unit_sizes")
+    units, G, time, sizes = (next(iter(handle.get(name)), None) for name in names)
+    bodies = Bodies(
+        units=units, G=float(G) if G else None, time=time and float(time), **handle.arrays()
+    )
     bodies.system_names = tuple(handle.get("system_names"))
+    bodies._unit_sizes = sizes
+    bodies._needs_units = bool(handle.get("needs_units"))
     return bodies
 
 
@@ -47,9 +57,9 @@ def read(
 ) -> Bodies:
     """Tells the format from the content. What is left out or reinterpreted gives a warning.
 
-    `units` names those that the file is in. For text, `columns` replaces the file's header, and
-    `decimal_mark` is "." or ",". For orbits that do not say, `elements` is "jacobi" or
-    "heliocentric", and `angles` is "degrees" or "radians".
+    `units` names those that the file is in. `columns` names those of text or of a plain
+    NumPy table, and `decimal_mark` is "." or ",". For orbits that do not say, `elements` is
+    "jacobi" or "heliocentric", and `angles` is "degrees" or "radians".
     """
     handle = new_handle(units, G)
     handle.set("skip_bad_rows", int(bool(skip_bad_rows)))
@@ -61,13 +71,33 @@ def read(
     return bodies_of(handle)
 
 
-def write(path: str | os.PathLike[str], bodies: Bodies, *, elements: str | None = None) -> None:
-    """In the format that the extension names. The file holds its old bytes, or all of the new.
+def write(
+    path: str | os.PathLike[str],
+    bodies: Bodies,
+    *,
+    format: str | None = None,
+    float32: bool = False,
+    elements: str | None = None,
+) -> None:
+    """In `format`, or the one that the extension names. What it drops or reorders gives a warning.
 
-    With `elements`, "jacobi" or "heliocentric", orbits take the place of positions and velocities.
+    The file holds its old bytes, or all of the new. `float32` halves HDF5 and NumPy files. With
+    `elements`, "jacobi" or "heliocentric", text has orbits in place of positions and velocities.
     """
     if not isinstance(bodies, Bodies):
         raise errors.InvalidArgument(f"bodies: is a {type(bodies).__name__}, expected Bodies")
     handle = handle_of(bodies)
+    handle.set("format", format)
+    handle.set("float32", int(bool(float32)))
     handle.set("elements", elements)
+    handle.set("time", bodies._time)
+    handle.set("unit_sizes", bodies._unit_sizes)
+    if isinstance(bodies, Frame):
+        handle.set("frame", 1)
+        handle.set("time", bodies.time)
+        physics = bodies._physics
+        handle.set("job_softening", physics.softening)
+        for entry in physics.type_softenings:
+            handle.set("job_softening", f"{entry.type}={entry.softening}")
     handle.call("write", c_string("path", os.path.expanduser(path)))
+    _show_notes(handle)

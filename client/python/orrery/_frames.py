@@ -8,9 +8,10 @@ import numpy as np
 from orrery import _arrays, _units
 from orrery._arrays import Array
 from orrery._bodies import FIELDS, Bodies
+from orrery._origin import UNIT_SIZES, clock_time, start_time
 from orrery._table import Table, columns_of
 from orrery.errors import DataLoss
-from orrery.v1 import event_pb2, frame_pb2, job_pb2, orrery_pb2
+from orrery.v1 import event_pb2, frame_pb2, job_pb2, orrery_pb2, physics_pb2
 
 
 class Frame(Bodies):
@@ -23,6 +24,7 @@ class Frame(Bodies):
     diagnostics: frame_pb2.Diagnostics
     events: Table
     outcomes: Table | None
+    _physics = physics_pb2.Physics()  # Its job's.
 
     @property
     def time(self) -> float:
@@ -132,6 +134,7 @@ class Assembler:
     def __init__(self, request: orrery_pb2.StreamFramesRequest, job: job_pb2.Job) -> None:
         self.request = request
         self.done = False
+        self._spec = job.spec
         self._units = _units.name_of(job.spec.physics.units)
         self._G = job.spec.physics.gravitational_constant or None
         self.restart()
@@ -184,11 +187,23 @@ class Assembler:
             place[...] = parts[name]
         self._received = end
 
+    def _add_origin(self, frame: Frame) -> None:
+        spec, sums = self._spec, frame.diagnostics
+        frame._physics, frame._unit_sizes = spec.physics, spec.labels.get(UNIT_SIZES)
+        sums.time = clock_time(spec, sums.time)
+        if sums.HasField("handover_time"):
+            sums.handover_time = clock_time(spec, sums.handover_time)
+        for event in self._events:
+            event.time = clock_time(spec, event.time)
+        for part in self._outcomes if start_time(spec) else ():
+            part |= {name: part[name] + start_time(spec) for name in part if name.endswith("time")}
+
     def _finish(self, header: frame_pb2.Frame) -> Frame:
         frame = Frame(units=self._units, G=self._G, **self._arrays)
         frame.index = header.index
         frame.diagnostics = frame_pb2.Diagnostics()
         frame.diagnostics.CopyFrom(header.diagnostics)  # The original keeps its whole chunk alive.
+        self._add_origin(frame)
         frame.events = events_table(self._events, self._units)
         frame.outcomes = _outcomes_table(self._outcomes, self._units) if self._outcomes else None
         self.request.first_frame = header.index + 1

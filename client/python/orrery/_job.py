@@ -8,6 +8,7 @@ from typing import Any, Self, TypedDict, Unpack
 from orrery import _units, errors
 from orrery._connection import Connection, deadline_after
 from orrery._frames import Assembler, Frame, concatenate, diagnostics_table, events_table, label
+from orrery._origin import clock_time, start_time
 from orrery._parameters import Real, assign, choice
 from orrery._progress import describe, open_bar
 from orrery._table import Table, printable
@@ -59,7 +60,7 @@ class JobView:
 
     @property
     def time(self) -> float:
-        return self.status.progress.time
+        return clock_time(self.status.spec, self.status.progress.time)
 
     @property
     def energy_error(self) -> float:
@@ -116,6 +117,7 @@ class AsyncJob(JobView):
         """Runs a job that succeeded on to a later time, adding `frames` to its own."""
         request = api.ContinueJobRequest(id=self.id)
         assign("t_end", request, "end_time", t_end, _units.TIME, self.units)
+        request.end_time -= start_time(self.status.spec)
         assign("frames", request, "frames", frames)
         await self._change(
             "ContinueJob", request, lambda job: job.spec.physics.end_time == request.end_time

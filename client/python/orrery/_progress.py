@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from orrery._frames import label
+from orrery._origin import clock_time
 from orrery._table import printable
 from orrery.v1 import job_pb2
 
@@ -114,7 +115,8 @@ def describe(job: job_pb2.Job) -> str:
     if job.state_reason:
         parts.append(f"({job.state_reason})")
     if job.frame_count and job.spec.task == job_pb2.TASK_SIMULATE:
-        parts.append(f"t = {job.progress.time:.4g}, energy error {job.energy_error:.1e}")
+        time = clock_time(job.spec, job.progress.time)
+        parts.append(f"t = {time:.4g}, energy error {job.energy_error:.1e}")
     if job.state == job_pb2.JOB_STATE_RUNNING and job.progress.HasField("remaining_seconds"):
         minutes, seconds = divmod(round(job.progress.remaining_seconds), 60)
         parts.append(f"{minutes}:{seconds:02} left")

@@ -13,6 +13,7 @@ import numpy as np
 from orrery import _arrays
 from orrery._bodies import REQUIRED, Bodies
 from orrery._files import read
+from orrery._origin import keep_origin
 from orrery._parameters import assign, make_spec
 from orrery._table import Table
 from orrery.errors import InvalidArgument, warn
@@ -66,6 +67,7 @@ class Submission:
             given = {"units": bodies.units, "G": bodies._G} | given
         spec = make_spec(given)
         if bodies is not None:
+            keep_origin(bodies, given, spec)
             bodies = _as_input(bodies, spec)
             if "system" in bodies:
                 spec.ensemble.SetInParent()

@@ -12,6 +12,7 @@ from typing import Any
 from orrery import _units, errors
 from orrery._frames import total_energy
 from orrery._job import FINAL, AsyncJob, is_settled
+from orrery._origin import clock_time
 from orrery._parameters import PLACES, check_name, real
 from orrery._progress import Bar, open_bar
 from orrery._submission import Source, Submission, to_bodies
@@ -163,7 +164,7 @@ def _results(run: Run) -> dict[str, Any]:
         "state": state,
         "n": job.body_count,
         "steps": job.progress.steps,
-        "time": known(job.latest.time),
+        "time": known(clock_time(job.spec, job.latest.time)),
         "dt": known(job.method.time_step),
         "energy_initial": known(total_energy(job.initial)),
         "energy_final": known(total_energy(job.latest)),

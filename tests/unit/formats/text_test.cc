@@ -229,7 +229,7 @@ TEST_F(TextTest, ErrorsNameThePlaceAndTheCause) {
       {"name," + kHeader + "\"two\nlines\"," + kRows, "line 2: a quote is not closed"},
       {"", "holds no bodies"},
       {kHeader, "holds no bodies"},
-      {std::string("\x89HDF\r\n\x1a\n\0\0\0\1\2", 13), "binary file"},
+      {std::string("\x89PNG\r\n\x1a\n\0\0\0\1\2", 13), "binary file"},
       {std::string(3 << 20, '1'), "line 1: longer than 1 MiB"},
   };
   for (const auto& [text, message] : cases) EXPECT_THAT(Error(text), HasSubstr(message));
