@@ -1,3 +1,5 @@
 add_subdirectory(cli)
 add_subdirectory(cpp)
 add_subdirectory(formats)
+add_subdirectory(render)
+add_subdirectory(web)

@@ -8,8 +8,10 @@ orrery_library(orrery_cli
           job_text.cc json.cc names.cc parameters.cc potentials.cc run_commands.cc session.cc
           sweep_command.cc sweep_batch.cc sweep_plan.cc sweep_runner.cc sweep_runner_batches.cc
           sweep_sources.cc sweep_table.cc tables.cc values.cc
-  DEPS orrery_client CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::XXHASH)
-# Bodies pass through the two libraries below; nothing here is worth the optimiser's time.
+          picture_options.cc render_command.cc ui_command.cc ui_routes.cc
+  DEPS orrery_client orrery_render orrery_web CLI11::CLI11 nlohmann_json::nlohmann_json
+       PkgConfig::XXHASH)
+# Bodies pass through the libraries below; nothing here is worth the optimiser's time.
 target_compile_options(orrery_cli PRIVATE -O0)
 
 add_executable(orrery main.cc)

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "client/cli/commands.h"
 #include "client/cli/parameters.h"
+#include "client/cli/picture_options.h"
 #include "client/cli/values.h"
 
 namespace orrery::cli {
@@ -21,6 +22,7 @@ class Grammar {
     AddNewJobCommands();
     AddJobCommands();
     AddFrameCommands();
+    AddPictureCommands();
     AddOtherCommands();
     // Last, as the help lists options in this order.
     for (CLI::App* command : connecting_) AddConnection(*command);
@@ -311,6 +313,36 @@ class Grammar {
         ->excludes("--first-frame", "--max-frames");
   }
 
+  void AddPictureCommands() {
+    CLI::App& ui = Add(app_, "ui", "Open a page with the jobs, the devices and a 3D view", Ui);
+    ui.add_option("--port", a_.port, "On 127.0.0.1 (default: a free one)")->type_name("PORT");
+    ui.add_flag("--no-browser", a_.no_browser, "Only print the link");
+
+    CLI::App& render = Add(app_, "render", "Draw a density, orbits or a movie", Render);
+    render.add_option("SOURCE", a_.files, "A job's id, or files of bodies, each a frame")
+        ->type_name("")
+        ->required();
+    render
+        .add_option("-o,--output", a_.output,
+                    "A .png, with {frame} in its name for every frame; or .apng, .mp4, .webm, .gif")
+        ->type_name("FILE")
+        ->required();
+    AddWhole(render, "--frame", a_.frame, INT32_MIN,
+             "The frame, or the last of a movie or of orbits (default -1, the latest)");
+    AddWhole(render, "--first-frame", a_.first_frame, INT32_MIN, "The first of those (default 0)");
+    AddWhole(render, "--stride", a_.stride, 1, "Only every K-th body");
+    for (const PictureOption& option : PictureOptions()) {
+      const std::string name = option.name;
+      const auto set = [this, name](const std::string& text) { a_.picture[name] = text; };
+      render.add_option_function<std::string>("--" + name, set, option.help)
+          ->type_name(option.value_name)
+          ->group("Picture");
+    }
+    AddParameters(render, {"units", "G"});
+    AddReading(render);
+    AddElements(render, /*saves=*/false);
+  }
+
   void AddOtherCommands() {
     CLI::App& devices = Add(app_, "devices", "List the devices, or drain one", Devices);
     devices.require_subcommand(0, 1);
@@ -390,7 +422,7 @@ absl::StatusOr<Arguments> ParseArguments(int argc, char** argv) {
   const Grammar grammar(app, arguments);
   app.require_subcommand(1);
   app.footer(
-      "With no server named, run, forces, sweep and devices start a private one. Try:\n"
+      "With no server named, run, forces, sweep, devices and ui start a private one. Try:\n"
       "  orrery run --model plummer --n 4096 --t-end 1 --softening 0.02 -o final.csv");
   try {
     app.parse(argc, argv);

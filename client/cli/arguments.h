@@ -64,6 +64,11 @@ struct Arguments {
   bool float32 = false;
   int64_t stride = 1;
 
+  // Pictures.
+  Settings picture;
+  std::string port = "0";
+  bool no_browser = false;
+
   std::string timeout;
   bool force = false;
   bool no_follow = false;

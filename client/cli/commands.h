@@ -38,6 +38,12 @@ absl::Status Convert(const Arguments& arguments, Console& console);
 // sweep_command.cc
 absl::Status Sweep(const Arguments& arguments, Console& console);
 
+// render_command.cc
+absl::Status Render(const Arguments& arguments, Console& console);
+
+// ui_command.cc
+absl::Status Ui(const Arguments& arguments, Console& console);
+
 }  // namespace orrery::cli
 
 #endif  // ORRERY_CLIENT_CLI_COMMANDS_H_

@@ -1,0 +1,219 @@
+"""The page of `orrery ui`, in Debian's Chromium. WebGL runs on its software renderer."""
+
+import io
+import json
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from cli_rig import MODEL
+from harness.server import eventually
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+from ui_rig import serving
+
+PATIENCE_MS = 120_000
+# No name resolves and no proxy is used, so it reaches the tests' own servers alone.
+FLAGS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+]
+MARKUP = '<img src=x onerror="document.title=1"><b>&amp;</b> é😀'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium")
+    assert program, "./dev setup installs chromium"
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
+
+
+@pytest.fixture(scope="module")
+def ui(server):
+    with serving("--server", server.address) as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser):
+    """No script may fail, break the page's policy, or ask another host for anything."""
+    page = browser.new_page(viewport={"width": 1100, "height": 560})
+    page.set_default_timeout(PATIENCE_MS)
+    faults = []
+    page.on("pageerror", faults.append)
+    page.on("console", lambda m: "Policy" in m.text and faults.append(m.text))
+    page.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
+    yield page
+    page.context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def show(page, ui, orrery, server):
+    """Runs a job, and opens it in the page."""
+
+    def run(*arguments):
+        job = json.loads(orrery("run", *arguments, "--json", server=server).stdout)
+        page.goto(f"{ui.link}&job={job['id']}")
+        expect(page.locator("#tools")).to_be_visible()
+        return job
+
+    return run
+
+
+def sky(page):
+    """The middle of the 3D view, clear of its controls."""
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    box = page.locator("#sky").bounding_box()
+    box |= {"y": box["y"] + 120, "height": box["height"] - 240}
+    return np.asarray(Image.open(io.BytesIO(page.screenshot(clip=box))).convert("RGB")).astype(int)
+
+
+def spots(page, channel):
+    """From the view's centre, the pixels in which one of red, green and blue stands out."""
+    image = sky(page)
+    lit = image[..., channel] > image[..., 2 - channel] + 40
+    return np.argwhere(lit)[:, ::-1] - np.array(lit.shape[::-1]) / 2
+
+
+def test_it_starts_pauses_resumes_and_cancels_a_model(page, ui):
+    page.goto(ui.link)
+    expect(page.locator("#devices li").first).to_contain_text(
+        ui.json("devices")["devices"][0]["name"]
+    )
+    page.get_by_role("button", name="New model").click()
+    page.locator("select").select_option("plummer")
+    for name, text in {"n": "lots", "t-end": "1e5", "dt": "0.001", "frames": "1e5"}.items():
+        page.fill(f"[name={name}]", text)
+    page.fill("[name=name]", MARKUP)
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator("#objection")).to_contain_text("--n:")
+    page.fill("[name=n]", "256")
+    page.get_by_role("button", name="Start").click()
+
+    expect(page.locator("#name")).to_have_text(MARKUP)
+    path = "jobs/" + page.url.partition("#job=")[2]
+    try:
+        expect(page.locator("#jobs [aria-current=true] .label")).to_have_text(MARKUP)
+        assert page.title() == MARKUP + " · Orrery" and page.locator("b, [src=x]").count() == 0
+        expect(page.locator("#time")).to_contain_text("t = ")
+        expect(page.locator("#time")).not_to_have_text(page.inner_text("#time"))  # It is live.
+        page.on("dialog", lambda question: question.accept())
+        for button, state in {
+            "Pause": "Paused",
+            "Resume": "Running",
+            "Cancel": "Cancelled",
+        }.items():
+            page.get_by_role("button", name=button).click()
+            expect(page.locator("#state")).to_have_text(state)
+            assert ui.json(path)["state"] == state.upper()
+    finally:
+        ui.json(path + "/cancel", {})
+
+
+def test_the_view_orbits_zooms_and_colours_by_type_or_speed(page, show, tmp_path):
+    # A fast halo at -x, and a slow disc at +x.
+    types = np.repeat([1, 2], 500)
+    rows = np.random.default_rng(1).normal(size=(1000, 7)) * 0.05
+    rows[:, 0], rows[:, 1], rows[:, 5] = 1e-9, rows[:, 1] + 2 * types - 3, 2 - types
+    header = "mass x y z vx vy vz type"
+    np.savetxt(tmp_path / "two.txt", np.column_stack([rows, types]), header=header, comments="")
+    show("two.txt", "--t-end", 1e-3, "--softening", 0.01)
+    red, blue = 0, 2
+
+    start = spots(page, red)[:, 0].mean()
+    assert start > 100 and spots(page, blue)[:, 0].mean() < -100
+    page.get_by_role("button", name="Speed").click()
+    assert spots(page, red)[:, 0].mean() < -100 and spots(page, blue)[:, 0].mean() > 100
+    page.get_by_role("button", name="Type", exact=True).click()
+
+    page.mouse.move(300, 280)
+    page.mouse.wheel(0, 300)
+    eventually(lambda: spots(page, red)[:, 0].mean() < 0.8 * start)
+    page.get_by_role("button", name="Fit").click()
+    assert spots(page, red)[:, 0].mean() == pytest.approx(start, abs=1)
+    page.mouse.move(280, 280)
+    page.mouse.down()
+    page.mouse.move(800, 280)  # Half a turn.
+    page.mouse.up()
+    assert spots(page, red)[:, 0].mean() < -100
+    page.get_by_role("button", name="type 2").click()
+    assert len(spots(page, red)) == 0 and len(spots(page, blue)) > 100
+
+
+def test_the_slider_moves_time_bodies_and_energy_error(page, show, ui):
+    collapse = ["--model", "sphere", "--virial-ratio", 0, "--n", 2000, "--softening", 0.05]
+    job = show(*collapse, "--t-end", 1, "--dt", 0.01, "--frames", 10)
+    assert ui.token not in page.url
+    page.reload()
+    expect(page.locator("#time")).to_have_text("t = 1")
+    mantissa, exponent = f"{job['energy_error']:.1e}".split("e")
+    raised = str(int(exponent)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    expect(page.locator("#error")).to_have_text(f"{mantissa} \N{MULTIPLICATION SIGN} 10{raised}")
+
+    page.get_by_role("button", name="Type", exact=True).click()
+    page.mouse.move(500, 280)
+    page.mouse.wheel(0, 1000)
+
+    def size():
+        return np.argwhere(sky(page)[..., 1] > 120).std(axis=0).mean()
+
+    page.fill("#frame", "0")
+    expect(page.locator("#time")).to_have_text("t = 0")
+    expect(page.locator("#error")).to_have_text("0")
+    first = size()
+    page.get_by_role("button", name="Play").click()
+    expect(page.locator("#time")).to_have_text("t = 1")
+    assert size() < 0.5 * first
+    page.locator("#chart").click(position={"x": 146, "y": 50})
+    expect(page.locator("#time")).to_have_text("t = 0.5")
+
+
+def test_two_million_bodies_are_thinned_to_a_million_points(page, show, tmp_path):
+    # One mass among massless bodies is quick to run.
+    count = 2_000_000
+    with h5py.File(tmp_path / "many.hdf5", "w") as file:
+        header = file.create_group("Header").attrs
+        header["NumPart_ThisFile"] = header["NumPart_Total"] = [0, count]
+        header["MassTable"], header["NumFilesPerSnapshot"], header["Time"] = [0.0, 0.0], 1, 0.0
+        position = np.random.default_rng(2).standard_normal((count, 3), np.float32)
+        file["PartType1/Coordinates"] = file["PartType1/Velocities"] = position
+        file["PartType1/Masses"] = (np.arange(count) == 0).astype(np.float32)
+        file["PartType1/ParticleIDs"] = np.arange(count)
+    page.add_init_script(
+        """const gl = WebGL2RenderingContext.prototype, draw = gl.drawArrays;
+        gl.drawArrays = function (mode, first, count) {
+          if (mode === gl.POINTS) window.pointsDrawn = count;
+          draw.call(this, mode, first, count);
+        };"""
+    )
+    show("many.hdf5", "--G", 1, "--t-end", 1e-3, "--dt", 1e-3, "--softening", 0.1)
+    expect(page.locator("#shown")).to_have_text(
+        "1,000,000 of 2,000,000 bodies, thinned to one in 2"
+    )
+    assert page.evaluate("pointsDrawn") == 1_000_000
+    light = sky(page).max(axis=2)
+    assert light[150:170, 262:282].mean() > 200 > 2 * light[:20, :20].mean()
+
+
+def test_it_says_what_is_wrong_and_recovers(page, start_server, orrery):
+    server = start_server()
+    with serving("--server", server.address) as ui:
+        page.goto(ui.origin)
+        expect(page.locator("#trouble")).to_contain_text("open the whole link")
+        page.goto(ui.link)
+        expect(page.locator("#message")).to_contain_text("No jobs yet")
+        job = orrery("submit", *MODEL, "--n", 3, "--t-end", 0.1, server=server).stdout.strip()
+        expect(page.locator("#time")).to_have_text("t = 0.1")
+        server.stop()
+        expect(page.locator("#trouble")).to_contain_text("lost the server")
+        server.start()
+        expect(page.locator("#trouble")).to_be_hidden()
+        orrery("delete", job, server=server)
+        expect(page.locator("#message")).to_contain_text(job)
+    expect(page.locator("#trouble")).to_contain_text("orrery ui has stopped")
