@@ -21,16 +21,22 @@ function(orrery_library name)
   target_link_libraries(${name} PUBLIC orrery_options ${ARG_DEPS})
 endfunction()
 
-# orrery_test(NAME SOURCES ... DEPS ...): one GoogleTest program, in build/tests.
+# orrery_test(NAME [TOGETHER] SOURCES ... DEPS ...): one GoogleTest program, in build/tests. CTest
+# runs each of its tests in a process of its own, unless they share a set-up that is slow.
 function(orrery_test name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;DEPS" ${ARGN})
+  cmake_parse_arguments(ARG "TOGETHER" "" "SOURCES;DEPS" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE orrery_options GTest::gmock GTest::gtest_main ${ARG_DEPS})
   target_compile_options(${name} PRIVATE -O0) # A third of the build time.
   target_compile_definitions(
     ${name} PRIVATE ORRERY_SHARED_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+  if(ARG_TOGETHER)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  else()
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+  endif()
 endfunction()
 
 # orrery_protos(OUT_VAR [GRPC] ROOT dir FILES ...): generates C++ for FILES, named from ROOT.

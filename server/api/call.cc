@@ -51,21 +51,13 @@ grpc::Status EndCall(Backend& backend, const grpc::ServerContext& context, const
 }
 
 absl::Status OpenCalls::Open(const std::string& user, int64_t limit) {
-  const absl::MutexLock lock(&mutex_);
-  int64_t& count = counts_[user];
-  if (limit > 0 && count >= limit) {
-    return absl::ResourceExhaustedError(
-        absl::StrFormat("you have %d %s open, and your limit is %d (the server's %s); let one end",
-                        count, noun_, limit, flag_));
-  }
-  ++count;
-  return absl::OkStatus();
+  if (counts_.Open(noun_ + (":" + user), limit)) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrFormat("you have %d %s open, and your limit is %d (the server's %s); let one end",
+                      limit, noun_, limit, flag_));
 }
 
-void OpenCalls::Close(const std::string& user) {
-  const absl::MutexLock lock(&mutex_);
-  if (--counts_[user] == 0) counts_.erase(user);
-}
+void OpenCalls::Close(const std::string& user) { counts_.Close(noun_ + (":" + user)); }
 
 bool Turns::Take(const std::string& user, const grpc::ServerContext& context) {
   const auto open = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {

@@ -22,21 +22,21 @@ access::Credentials CredentialsOf(const grpc::ServerContext& context);
 grpc::Status EndCall(Backend& backend, const grpc::ServerContext& context, const char* method,
                      CallClock::time_point start, const absl::Status& status);
 
-// How many calls of some kind each user has open. Thread-safe.
+// How many calls of some kind each user has open, on all the servers of a store. Thread-safe.
 class OpenCalls {
  public:
   // `noun` and `flag` word the refusal.
-  OpenCalls(const char* noun, const char* flag) : noun_(noun), flag_(flag) {}
+  OpenCalls(const Backend& backend, const char* noun, const char* flag)
+      : counts_(backend.jobs.calls()), noun_(noun), flag_(flag) {}
 
   // A limit of 0 is none. Call Close once for each success.
   absl::Status Open(const std::string& user, int64_t limit);
   void Close(const std::string& user);
 
  private:
+  jobs::CallCounts& counts_;
   const char* const noun_;
   const char* const flag_;
-  absl::Mutex mutex_;
-  absl::flat_hash_map<std::string, int64_t> counts_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Lets only so many calls go ahead at once, in all and for each user. Thread-safe.

@@ -201,7 +201,7 @@ Status Service::ListDevices(Context* context, const v1::ListDevicesRequest* requ
                             v1::ListDevicesResponse* response) {
   return Handle(__func__, context, request, response,
                 [&](const Caller& caller) -> StatusOr<v1::ListDevicesResponse> {
-                  const std::vector<v1::Device> devices = backend_.jobs.ListDevices(caller);
+                  ASSIGN_OR_RETURN(const auto devices, backend_.jobs.ListDevices(caller));
                   v1::ListDevicesResponse list;
                   list.mutable_devices()->Assign(devices.begin(), devices.end());
                   return list;

@@ -48,7 +48,7 @@ class Service final : public ServiceBase {
                                                           v1::JobSpec spec, int64_t body_count);
 
   Backend& backend_;
-  OpenCalls uploads_{"uploads", "--max-uploads"};
+  OpenCalls uploads_{backend_, "uploads", "--max-uploads"};
   // An upload that is being read takes about 5 MB. No one user's stalled ones can take every turn.
   Turns upload_turns_{/*in_all=*/12, /*per_user=*/4};
 };

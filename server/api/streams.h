@@ -42,8 +42,8 @@ class Streams {
   grpc::ServerCompletionQueue& queue_;
   ChunkCache cache_;
   // Counted apart, since a watcher fetches frames beside the stream that it holds open.
-  OpenCalls following_{"streams", "--max-streams"};
-  OpenCalls fetching_{"streams of stored frames", "--max-streams"};
+  OpenCalls following_{backend_, "streams", "--max-streams"};
+  OpenCalls fetching_{backend_, "streams of stored frames", "--max-streams"};
   std::atomic<int64_t> bytes_in_flight_ = 0;
   std::atomic<bool> ending_ = false;
   absl::Mutex mutex_;

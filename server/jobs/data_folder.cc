@@ -12,6 +12,7 @@
 #include <random>
 #include <string_view>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/log.h"
 #include "base/status_macros.h"
@@ -76,34 +77,57 @@ std::vector<std::string> ListFolder(const std::filesystem::path& path) {
   return names;
 }
 
-absl::StatusOr<DataFolder> DataFolder::Open(const std::filesystem::path& path) {
+absl::StatusOr<DataFolder> DataFolder::Open(const std::filesystem::path& path, bool shared) {
   std::error_code error;
   std::filesystem::path root = std::filesystem::absolute(path, error);
   if (error) return absl::InvalidArgumentError("--data-dir must name a folder");
   RETURN_IF_ERROR(CreateDirectories(root / "jobs"));
   ASSIGN_OR_RETURN(File lock, File::Open(root / "lock", O_RDWR | O_CREAT));
-  if (flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) return FileError("lock", lock.path());
+  DataFolder folder(std::move(root), std::move(lock));
+  ASSIGN_OR_RETURN(const std::string store_id, folder.StoreId());
+  if (!shared && !store_id.empty()) {
     return absl::FailedPreconditionError(
-        absl::StrCat("the data folder ", root.string(),
-                     " is in use by another server; stop that one, or choose another --data-dir"));
+        absl::StrCat("the data folder ", folder.root().string(),
+                     " is the volume of a PostgreSQL store; name that with --store, or choose "
+                     "another --data-dir"));
   }
-  if (const char* name = NetworkFileSystem(lock)) {
+  if (flock(folder.lock_.descriptor(), (shared ? LOCK_SH : LOCK_EX) | LOCK_NB) != 0) {
+    if (errno == EWOULDBLOCK) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "the data folder ", folder.root().string(),
+          " is in use by another server; stop that one, or choose another --data-dir"));
+    }
+    // Some cluster file systems have no locks, and a shared store needs none.
+    if (!shared) return FileError("lock", folder.lock_.path());
+  }
+  if (shared) return folder;
+  if (const char* name = NetworkFileSystem(folder.lock_)) {
     LogWarning(
         "the data folder is on a network file system: jobs are safe only if it honours locks and "
         "syncs, and small ones will be slow. Prefer a local --data-dir",
-        {{"path", root.string()}, {"type", name}});
+        {{"path", folder.root().string()}, {"type", name}});
   }
 
-  DataFolder folder(std::move(root), std::move(lock));
   // With a new store, recovery would take every job's files for leftovers.
-  if (!std::filesystem::exists(folder.database(), error) &&
-      std::ranges::any_of(ListFolder(folder.jobs()), IsJobId)) {
+  if (!std::filesystem::exists(folder.database(), error) && folder.HasJobFiles()) {
     return absl::FailedPreconditionError(
         absl::StrCat(folder.database().string(), " is missing, but ", folder.jobs().string(),
                      " holds jobs' files; restore the one or remove the other"));
   }
   return folder;
+}
+
+bool DataFolder::HasJobFiles() const { return std::ranges::any_of(ListFolder(jobs()), IsJobId); }
+
+absl::StatusOr<std::string> DataFolder::StoreId() const {
+  absl::StatusOr<std::string> id = ReadFile(root_ / "store-id");
+  if (absl::IsNotFound(id.status())) return "";
+  if (id.ok()) absl::StripAsciiWhitespace(&*id);
+  return id;
+}
+
+absl::Status DataFolder::SetStoreId(const std::string& id) const {
+  return ReplaceFile(root_ / "store-id", id + "\n");
 }
 
 int64_t DataFolder::FreeBytes() const {

@@ -1,7 +1,8 @@
 // The folder in which a server keeps everything:
 //
-//   lock          held by the one server that uses the folder
-//   jobs.db       the store
+//   lock          held by the servers that use the folder
+//   jobs.db       the store of a single server
+//   store-id      or else the id of the PostgreSQL store whose volume this is
 //   reserve       room set aside, and given up when the disk fills
 //   jobs/ID/      a job's segments: its input, frames and checkpoint, unless the store holds them
 #ifndef ORRERY_SERVER_JOBS_DATA_FOLDER_H_
@@ -27,14 +28,19 @@ std::vector<std::string> ListFolder(const std::filesystem::path& path);
 // Holds the lock. Thread-safe.
 class DataFolder {
  public:
-  // Creates the folder if it is missing.
-  static absl::StatusOr<DataFolder> Open(const std::filesystem::path& path);
+  // Creates the folder if it is missing. Only servers that open it as `shared` can use it together.
+  static absl::StatusOr<DataFolder> Open(const std::filesystem::path& path, bool shared = false);
 
   const std::filesystem::path& root() const { return root_; }
   std::filesystem::path database() const { return root_ / "jobs.db"; }
   std::filesystem::path reserve() const { return root_ / "reserve"; }
   std::filesystem::path jobs() const { return root_ / "jobs"; }
   std::filesystem::path job(const std::string& id) const { return jobs() / id; }
+
+  bool HasJobFiles() const;
+  // Empty if it is no shared store's volume.
+  absl::StatusOr<std::string> StoreId() const;
+  absl::Status SetStoreId(const std::string& id) const;
 
   // 0 if the file system does not say.
   int64_t FreeBytes() const;

@@ -23,16 +23,26 @@ absl::Status Dispatcher::Recover() {
   now_ = MonotonicNow();
   scheduler_.emplace(options_.scheduler);
   known_states_.clear();
-  for (const auto& device : pool_.devices()) {
-    ASSIGN_OR_RETURN(const bool drained, ledger_.store().IsDrained(device->device().id()));
-    device->SetDrained(drained);
-  }
+  missed_.clear();
+  RETURN_IF_ERROR(ReadDrains());
   SyncDevices();
   return ledger_.store().ListUnfinished([&](int64_t, Record record) {
+    if (shared_ != nullptr) {
+      Offer(record);
+      return true;
+    }
     Enqueue(record);
     if (record.job().state() == v1::JOB_STATE_RUNNING) Enter(record, v1::JOB_STATE_QUEUED);
     return true;
   });
+}
+
+absl::Status Dispatcher::ReadDrains() {
+  ASSIGN_OR_RETURN(const std::set<std::string> drained, ledger_.store().DrainedDevices());
+  for (const auto& device : pool_.devices()) {
+    device->SetDrained(drained.contains(device->device().id()));
+  }
+  return absl::OkStatus();
 }
 
 void Dispatcher::Abandon() {
@@ -63,7 +73,7 @@ absl::Time Dispatcher::Advance(absl::Time now) {
   if (stoppage_.empty() && !disk_.full()) decision = scheduler_->Decide(now);
   for (const scheduler::Action& action : decision.actions) Perform(action);
   for (auto& [id, run] : runs_) Steer(run);
-  return decision.next;
+  return std::exchange(decide_again_, false) ? now : decision.next;
 }
 
 void Dispatcher::Flush(bool committed) {
@@ -78,7 +88,8 @@ void Dispatcher::EvictAll() {
   for (auto& [id, run] : runs_) run.eviction = Eviction::kNow;
 }
 
-bool Dispatcher::AtRest(const std::string& id) const {
+bool Dispatcher::AtRest(const std::string& id) {
+  if (shared_ != nullptr) return Find(id).value_or(std::nullopt).value_or(Record()).owner() == 0;
   const auto run = runs_.find(id);
   return run == runs_.end() || run->second.attempt.phase() == Phase::kHeld;
 }
@@ -94,17 +105,23 @@ absl::StatusOr<std::optional<Record>> Dispatcher::Find(const std::string& id) {
 }
 
 v1::Job Dispatcher::Describe(Record record) const {
-  v1::Job job = std::move(*record.mutable_job());
+  v1::Job& job = *record.mutable_job();
   if (const auto run = runs_.find(job.id()); run != runs_.end()) {
     job = run->second.record.job();
-  } else if (job.state() == v1::JOB_STATE_RUNNING) {
+  } else if (job.state() == v1::JOB_STATE_RUNNING && record.owner() == 0) {
     job.set_state(v1::JOB_STATE_QUEUED);  // It was abandoned, and the store cannot record that yet.
   }
-  if (job.state() == v1::JOB_STATE_QUEUED) {
-    job.set_state_reason(stoppage_.empty() ? scheduler_->WhyWaiting(job.id(), now_) : stoppage_);
-    if (job.state_reason().empty()) job.set_state_reason("it is leaving its device");
-  }
-  return job;
+  if (job.state() == v1::JOB_STATE_QUEUED) job.set_state_reason(WhyWaiting(record));
+  return std::move(job);
+}
+
+std::string Dispatcher::WhyWaiting(const Record& record) const {
+  const std::string& id = record.job().id();
+  const bool only_here = shared_ == nullptr || runs_.contains(id);
+  if (stopped() && (only_here || disk_.full())) return stoppage_;
+  if (!only_here && record.owner() != 0) return "waiting for its next time slice";
+  if (std::string why = scheduler_->WhyWaiting(id, now_); !why.empty()) return why;
+  return only_here ? "it is leaving its device" : "waiting for a server to take it";
 }
 
 void Dispatcher::Add(const Record& record, const Origin& origin) {
@@ -121,8 +138,10 @@ absl::Status Dispatcher::Change(Record& record, v1::JobState state, const std::s
 
   // For a loaded job, Unload tells the scheduler of its end.
   if (IsFinal(state) && run == nullptr) {
-    scheduler_->Remove(id, now_);
+    Forget(id);
     ledger_.Tidy(id);
+  } else if (shared_ != nullptr && run == nullptr) {
+    Offer(record);
   } else if (IsFinal(before) && run == nullptr) {
     Enqueue(record);
   } else if (state == v1::JOB_STATE_PAUSED) {
@@ -139,7 +158,7 @@ void Dispatcher::Remove(const std::string& id) {
     run->deleted = true;
     run->attempt.Drop();
   } else {
-    scheduler_->Remove(id, now_);
+    Forget(id);
   }
 }
 
@@ -150,13 +169,24 @@ Dispatcher::Run* Dispatcher::FindRun(const std::string& id) {
 
 void Dispatcher::Enqueue(const Record& record) {
   const v1::Job& job = record.job();
+  scheduler::Demand demand = scheduler::DemandOf(job.spec(), job.body_count());
+  absl::Time since = absl::InfiniteFuture();
+  if (shared_ != nullptr) {
+    since = OnOwnClock(ToTime(record.state_time()));
+    // Servers come and go, and a job that a GPU has begun would take for ever on a CPU.
+    if (record.has_plan() && job.placements_size() == 1 && !demand.prefers_cpu &&
+        job.placements(0).device_kind() == v1::DEVICE_KIND_GPU) {
+      demand.kind = v1::DEVICE_KIND_GPU;
+    }
+  }
   scheduler_->Add(
       {.id = job.id(),
        .user = job.user(),
        .priority = job.spec().scheduling().priority(),
-       .demand = scheduler::DemandOf(job.spec(), job.body_count()),
+       .demand = demand,
        .device_type = record.has_plan() ? record.device_type() : "",
-       .avoided_devices = {record.avoided_devices().begin(), record.avoided_devices().end()}},
+       .avoided_devices = {record.avoided_devices().begin(), record.avoided_devices().end()},
+       .since = since},
       now_);
   if (job.state() == v1::JOB_STATE_PAUSED) scheduler_->Pause(job.id(), now_);
 }
@@ -173,21 +203,16 @@ void Dispatcher::SyncDevices() {
 void Dispatcher::Perform(const scheduler::Action& action) {
   Run* const run = FindRun(action.job_id);
   if (action.kind == scheduler::Action::kStart) {
-    std::optional<Record> record = ledger_.store().Find(action.job_id).value_or(std::nullopt);
-    if (!record) {
-      LogError("a queued job cannot be read from the store", {{"job", action.job_id}});
-      scheduler_->Remove(action.job_id, now_);
-    } else if (const absl::Status loaded = Load(*record, action); !loaded.ok()) {
-      Fail(*record, loaded.code(), std::string(loaded.message()));
-    }
+    Start(action);
   } else if (action.kind == scheduler::Action::kResume) {
     if (run->attempt.phase() == Phase::kHeld && run->record.job().state() == v1::JOB_STATE_QUEUED &&
-        run->eviction == Eviction::kNone) {
+        run->eviction == Eviction::kNone && ReserveDevices(run->record.job())) {
       run->yielding = false;
       run->attempt.Resume(FrameLimit(run->record.job(), options_.max_output_bytes), now_);
       Enter(run->record, v1::JOB_STATE_RUNNING);
     } else {
-      scheduler_->Held(action.job_id, now_);  // It is being checkpointed or dropped.
+      scheduler_->Held(action.job_id,
+                       now_);  // It is being checkpointed or dropped, or is over quota.
     }
   } else {
     const bool evict = action.kind == scheduler::Action::kEvict;
@@ -195,6 +220,22 @@ void Dispatcher::Perform(const scheduler::Action& action) {
     run->yielding |= !evict;
     metrics_.JobPreempted(evict);
   }
+}
+
+void Dispatcher::Start(const scheduler::Action& action) {
+  const std::string& id = action.job_id;
+  std::optional<Record> record =
+      shared_ != nullptr ? Claim(id) : ledger_.store().Find(id).value_or(std::nullopt);
+  if (!record) {
+    if (shared_ != nullptr) return;
+    LogError("a queued job cannot be read from the store", {{"job", id}});
+    return scheduler_->Remove(id, now_);
+  }
+  const absl::Status loaded = Load(*record, action);
+  if (loaded.ok()) return;
+  if (shared_ != nullptr && !shared_->connection().status().ok()) return LookAgainLater(id);
+  record->clear_owner();
+  Fail(*record, loaded.code(), std::string(loaded.message()));
 }
 
 absl::Status Dispatcher::Load(Record& record, const scheduler::Action& action) {
@@ -242,6 +283,8 @@ void Dispatcher::Steer(Run& run) {
   const v1::Job& job = run.record.job();
   Attempt& attempt = run.attempt;
   if (IsFinal(job.state())) attempt.Drop();
+  // So that any server can resume it.
+  if (shared_ != nullptr && job.state() == v1::JOB_STATE_PAUSED) run.eviction = Eviction::kNow;
   for (const pool::Supervisor* device : attempt.devices()) {
     if (device->recycling()) run.eviction = std::max(run.eviction, Eviction::kAfterStep);
     if (device->device().state() == v1::DEVICE_STATE_DRAINING) run.eviction = Eviction::kNow;
@@ -266,6 +309,7 @@ void Dispatcher::Steer(Run& run) {
 }
 
 void Dispatcher::Unload(Run& run) {
+  if (shared_ != nullptr && !run.deleted) return Release(run.record);
   const v1::Job& job = run.record.job();
   ledger_.Tidy(job.id());
   if (run.deleted || IsFinal(job.state())) {

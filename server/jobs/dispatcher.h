@@ -23,11 +23,19 @@ namespace orrery::jobs {
 // sends whichever commands lead there, so their order does not matter. All of its state can be made
 // again from the store. Not thread-safe.
 //
-// dispatcher.cc has the decisions, and dispatcher_news.cc what the workers report.
+// With a shared store, the server owns exactly its loaded jobs. Every server's scheduler has all
+// the queued jobs that have no owner, and the first to load one gets it.
+//
+// dispatcher.cc has the decisions, dispatcher_news.cc what the workers report, and
+// dispatcher_sharing.cc what only a shared store needs.
 class Dispatcher final : private pool::Supervisor::Listener {
  public:
   Dispatcher(const Options& options, Ledger& ledger, DiskGuard& disk, metrics::Metrics& metrics)
-      : options_(options), ledger_(ledger), disk_(disk), metrics_(metrics) {}
+      : options_(options),
+        ledger_(ledger),
+        shared_(ledger.shared()),
+        disk_(disk),
+        metrics_(metrics) {}
 
   // Probes the devices, which blocks. `wake` is called from other threads when Advance has work.
   absl::Status OpenPool(const std::function<void()>& wake);
@@ -46,11 +54,14 @@ class Dispatcher final : private pool::Supervisor::Listener {
 
   // While `reason` is not empty, no job runs, and that is why they wait.
   void SetStoppage(std::string reason);
+  bool stopped() const { return !stoppage_.empty(); }
   // Checkpoints and unloads every job. Set a stoppage first.
   void EvictAll();
   bool HasLoadedJobs() const { return !runs_.empty(); }
   // The job has neither a device nor a checkpoint in the making.
-  bool AtRest(const std::string& id) const;
+  bool AtRest(const std::string& id);
+  // Drains the devices that the store says to, and no others.
+  absl::Status ReadDrains();
 
   absl::Status CheckFits(const v1::Job& job) const;
   // With the latest progress.
@@ -59,9 +70,22 @@ class Dispatcher final : private pool::Supervisor::Listener {
   v1::Job Describe(Record record) const;
 
   void Add(const Record& record, const Origin& origin);
+  // Makes a job from Find this server's to change until the commit. ABORTED, to be tried again, if
+  // another server has it or has changed it; its owner is then asked for the state `wish`.
+  absl::Status Secure(const Record& record, v1::JobState wish = v1::JOB_STATE_UNSPECIFIED,
+                      const std::string& why = "");
   // Moves a job from Find to a state, and saves it with any other change that was made to it.
   absl::Status Change(Record& record, v1::JobState state, const std::string& reason = "");
   void Remove(const std::string& id);
+
+  // Only for a shared store.
+
+  void TakeNews(const PostgresStore::News& news, absl::Time now);
+  // Takes a job from its owner, which has let it go or has lost its lease.
+  void Release(Record& record);
+  void SetPeers(const std::vector<scheduler::Peer>& peers) { scheduler_->SetPeers(peers); }
+  // Between transactions.
+  absl::Status ShareUsage();
 
  private:
   enum class Eviction {
@@ -80,12 +104,14 @@ class Dispatcher final : private pool::Supervisor::Listener {
     Eviction eviction = Eviction::kNone;
     bool yielding = false;
     bool deleted = false;
+    absl::Time next_progress;  // When its progress is next worth a write, for other servers.
   };
 
   Run* FindRun(const std::string& id);
   void Enqueue(const Record& record);
   void SyncDevices();
   void Perform(const scheduler::Action& action);
+  void Start(const scheduler::Action& action);
   absl::Status Load(Record& record, const scheduler::Action& action);
   void Steer(Run& run);
   void Unload(Run& run);
@@ -93,6 +119,19 @@ class Dispatcher final : private pool::Supervisor::Listener {
   // As Change, where the caller knows that the move is legal or needless.
   void Enter(Record& record, v1::JobState state, const std::string& reason = "");
   void Fail(Record& record, absl::StatusCode code, const std::string& message);
+
+  // Tells the scheduler of a job that is not loaded here, as it now stands.
+  void Offer(const Record& record);
+  void Forget(const std::string& id);
+  // Locks a job and names this server as its owner, unless another was first or a quota forbids it.
+  std::optional<Record> Claim(const std::string& id);
+  void LookAgainLater(const std::string& id);
+  // Whether a job may run under its user's quota. No other server can use up the answer before the
+  // commit.
+  bool ReserveDevices(const v1::Job& job);
+  // A time of the calendar on the clock of `now_`.
+  absl::Time OnOwnClock(absl::Time time);
+  std::string WhyWaiting(const Record& record) const;
 
   void OnUpdate(pool::Supervisor& device, protocol::JobUpdate& update) override;
   void OnLost(pool::Supervisor& device, const std::string& failure) override;
@@ -108,6 +147,7 @@ class Dispatcher final : private pool::Supervisor::Listener {
 
   const Options& options_;
   Ledger& ledger_;
+  PostgresStore* const shared_;
   DiskGuard& disk_;
   metrics::Metrics& metrics_;
   pool::Pool pool_;
@@ -115,6 +155,10 @@ class Dispatcher final : private pool::Supervisor::Listener {
   // What the scheduler was last told of each device.
   std::map<std::string, v1::DeviceState> known_states_;
   std::map<std::string, Run> runs_;
+  // Jobs that could not be claimed, and when to read each again.
+  std::map<std::string, absl::Time> missed_;
+  bool decide_again_ = false;
+  absl::Duration clock_offset_;
   std::string stoppage_;
   bool commit_before_commands_ = false;
   absl::Time now_;

@@ -32,8 +32,16 @@ Janitor::~Janitor() {
 
 void Janitor::Add(std::vector<Chore> chores) {
   const absl::MutexLock lock(&mutex_);
-  added_ += std::ssize(chores);
-  for (Chore& chore : chores) chores_.push_back(std::move(chore));
+  for (Chore& chore : chores) {
+    if (spared_.erase(chore.path) > 0) continue;
+    chores_.push_back(std::move(chore));
+    ++added_;
+  }
+}
+
+void Janitor::Spare(const std::filesystem::path& path) {
+  const absl::MutexLock lock(&mutex_);
+  spared_.insert(path);
 }
 
 void Janitor::Wait() {

@@ -6,6 +6,7 @@
 #include <deque>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -27,6 +28,8 @@ class Janitor {
   ~Janitor();
 
   void Add(std::vector<Chore> chores);
+  // The next chore for this path is not to be done.
+  void Spare(const std::filesystem::path& path);
   // Returns once the chores added so far are done.
   void Wait();
 
@@ -36,6 +39,7 @@ class Janitor {
 
   absl::Mutex mutex_;
   std::deque<Chore> chores_ ABSL_GUARDED_BY(mutex_);
+  std::set<std::filesystem::path> spared_ ABSL_GUARDED_BY(mutex_);
   int64_t added_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t done_ ABSL_GUARDED_BY(mutex_) = 0;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;

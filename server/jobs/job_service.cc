@@ -1,5 +1,6 @@
 #include "server/jobs/job_service.h"
 
+#include <algorithm>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "server/framelog/writer.h"
 #include "server/jobs/engine.h"
 #include "server/jobs/life_cycle.h"
+#include "server/jobs/postgres_schema.h"
 #include "server/jobs/sqlite_store.h"
 #include "server/jobs/upload.h"
 
@@ -20,6 +22,14 @@ namespace {
 constexpr absl::Duration kPauseWait = absl::Seconds(2);
 // Long enough for a sound server to be healthy from its first call.
 constexpr absl::Duration kFirstDeviceWait = absl::Seconds(3);
+// For a database that is only slow, however short the lease is.
+constexpr absl::Duration kLeastPatience = absl::Seconds(5);
+
+const absl::Status& StatusOf(const absl::Status& status) { return status; }
+template <typename T>
+const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+  return result.status();
+}
 
 // Carries each call to the Loop's thread.
 class Service final : public JobService {
@@ -29,10 +39,11 @@ class Service final : public JobService {
   ~Service() override { loop_.Stop(); }
 
   absl::Status Open(metrics::Metrics& metrics) {
-    ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenSqliteStore(folder_.database()));
-    engine_ =
-        std::make_unique<Engine>(options_, std::move(store), folder_, janitor_, watchers_, metrics);
-    RETURN_IF_ERROR(engine_->Open([this] { loop_.Wake(); }));
+    ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore());
+    engine_ = std::make_unique<Engine>(
+        options_, std::move(store), folder_, janitor_, watchers_, calls_, metrics,
+        [this] { return Connect(CheckStore); }, [this] { loop_.Wake(); });
+    RETURN_IF_ERROR(engine_->Open());
     janitor_.Wait();
     loop_.Start([this] {
       Loop::Settled settled = engine_->Settle();
@@ -63,11 +74,22 @@ class Service final : public JobService {
                        Read([&](Requests& r) { return r.Screen(caller, record, 0); }));
       if (earlier) return Repeat(*std::move(earlier));
     }
-    return BeginUpload(
-        std::move(record), options_, folder_, janitor_,
-        [this, caller](const Record& complete, const Origin& origin) {
-          return Write([&](Requests& r) { return r.Submit(caller, complete, origin); });
-        });
+    return BeginUpload(std::move(record), options_, folder_, janitor_,
+                       [this, caller](const Record& complete, const Origin& origin) {
+                         bool added = false;
+                         absl::StatusOr<v1::Job> job = Write([&](Requests& r) {
+                           absl::StatusOr<v1::Job> stored = r.Submit(caller, complete, origin);
+                           added = stored.ok() && stored->id() == complete.job().id();
+                           return stored;
+                         });
+                         // A commit whose answer was lost may have happened, and then the job needs
+                         // its input.
+                         if (added && !job.ok() && !options_.store.empty() &&
+                             !origin.leg().bodies().segment().empty()) {
+                           janitor_.Spare(folder_.job(complete.job().id()));
+                         }
+                         return job;
+                       });
   }
 
   absl::StatusOr<v1::Job> Get(const Caller& caller, const std::string& id) override {
@@ -130,7 +152,9 @@ class Service final : public JobService {
     return watchers_.Add(id, std::move(on_change));
   }
 
-  std::vector<v1::Device> ListDevices(const Caller& caller) override {
+  CallCounts& calls() override { return calls_; }
+
+  absl::StatusOr<std::vector<v1::Device>> ListDevices(const Caller& caller) override {
     return Read([&](Requests& r) { return r.ListDevices(caller); });
   }
 
@@ -157,37 +181,71 @@ class Service final : public JobService {
   }
 
  private:
+  absl::StatusOr<std::unique_ptr<Store>> OpenStore() const {
+    if (options_.store.empty()) return OpenSqliteStore(folder_.database());
+    ASSIGN_OR_RETURN(auto connection, Connect(PrepareStore));
+    return std::make_unique<PostgresStore>(std::move(connection));
+  }
+
+  absl::StatusOr<std::unique_ptr<postgres::Connection>> Connect(decltype(CheckStore)& check) const {
+    ASSIGN_OR_RETURN(const auto address, postgres::Address::Parse(options_.store));
+    ASSIGN_OR_RETURN(auto connection,
+                     postgres::Connection::Open(address, std::max(options_.lease, kLeastPatience)));
+    RETURN_IF_ERROR(check(*connection, address, folder_));
+    return connection;
+  }
+
+  // On the Loop. What a lost database made of a call is no answer.
   template <typename Call, typename Result = std::invoke_result_t<Call, Requests&>>
-  Result Read(const Call& call) {
-    Result result;
-    loop_.Read([&] { result = call(engine_->requests()); });
+  Result Answer(const Call& call) {
+    Result result = call(engine_->requests());
+    RETURN_IF_ERROR(engine_->CheckReachable());
     return result;
   }
 
   template <typename Call, typename Result = std::invoke_result_t<Call, Requests&>>
-  Result Write(const Call& call) {
+  Result Read(const Call& call) {
     Result result;
-    RETURN_IF_ERROR(loop_.Write([&] {
-      const absl::Status open = engine_->CheckOpen();
-      result = open.ok() ? call(engine_->requests()) : Result(open);
-    }));
+    loop_.Read([&] { result = Answer(call); });
     return result;
+  }
+
+  // Another server that is in the way answers in a moment, or else loses its lease.
+  template <typename Call, typename Result = std::invoke_result_t<Call, Requests&>>
+  Result Write(const Call& call) {
+    const absl::Time start = MonotonicNow();
+    while (true) {
+      Result result;
+      RETURN_IF_ERROR(loop_.Write([&] {
+        const absl::Status open = engine_->CheckOpen();
+        result = open.ok() ? Answer(call) : Result(open);
+      }));
+      const absl::Status& status = StatusOf(result);
+      if (!absl::IsAborted(status)) return result;
+      const absl::Duration waited = MonotonicNow() - start;
+      if (waited > 3 * std::max(options_.lease, kLeastPatience)) {
+        return absl::UnavailableError(status.message());
+      }
+      absl::SleepFor(std::clamp(waited / 8, absl::Microseconds(500), absl::Milliseconds(50)));
+    }
   }
 
   // For the few slow waits: start, pause and shutdown.
   bool WaitUntil(const std::function<bool()>& condition, absl::Duration timeout) {
     const absl::Time deadline = MonotonicNow() + timeout;
-    while (!Read([&](Requests&) { return condition(); })) {
-      if (MonotonicNow() >= deadline) return false;
+    while (true) {
+      bool met = false;
+      loop_.Read([&] { met = condition(); });
+      if (met || MonotonicNow() >= deadline) return met;
       absl::SleepFor(absl::Milliseconds(2));
     }
-    return true;
   }
 
   const Options options_;
   const DataFolder folder_;
   Janitor janitor_;
   Watchers watchers_;
+  CallCounts calls_;
   absl::Mutex health_mutex_;
   Health health_ ABSL_GUARDED_BY(health_mutex_);
   Loop loop_;  // Outlives the engine, whose workers' threads wake it.

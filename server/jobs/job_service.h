@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "orrery/v1/orrery.pb.h"
+#include "server/jobs/call_counts.h"
 #include "server/jobs/data_folder.h"
 #include "server/jobs/options.h"
 #include "server/protocol/protocol.pb.h"
@@ -131,8 +132,12 @@ class JobService {
   virtual std::unique_ptr<Subscription> Subscribe(const std::string& id,
                                                   std::function<void()> on_change) = 0;
 
-  virtual std::vector<v1::Device> ListDevices(const Caller& caller) = 0;
-  // Administrators only. Both return at once, with the device DRAINING or STARTING.
+  // For the limits on streams and uploads. It never blocks on the disk.
+  virtual CallCounts& calls() = 0;
+
+  virtual absl::StatusOr<std::vector<v1::Device>> ListDevices(const Caller& caller) = 0;
+  // Administrators only. Both return at once, with the device DRAINING or STARTING. A server's name
+  // stands for all its devices, and the first is returned.
   virtual absl::StatusOr<v1::Device> Drain(const Caller& caller, const std::string& id) = 0;
   virtual absl::StatusOr<v1::Device> Undrain(const Caller& caller, const std::string& id) = 0;
 

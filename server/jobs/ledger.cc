@@ -1,5 +1,8 @@
 #include "server/jobs/ledger.h"
 
+#include <algorithm>
+#include <chrono>
+#include <iterator>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -8,10 +11,24 @@
 #include "server/jobs/life_cycle.h"
 
 namespace orrery::jobs {
+namespace {
+
+// Whether nothing in a folder has changed for so long that no upload can still be writing there.
+bool IsForsaken(const std::filesystem::path& folder) {
+  const auto cutoff = std::filesystem::file_time_type::clock::now() - std::chrono::hours(24);
+  const auto old = [&](const std::string& name) {
+    std::error_code error;
+    return std::filesystem::last_write_time(folder / name, error) < cutoff && !error;
+  };
+  return old(".") && std::ranges::all_of(ListFolder(folder), old);
+}
+
+}  // namespace
 
 Ledger::Ledger(std::unique_ptr<Store> store, const DataFolder& folder, Janitor& janitor,
                Watchers& watchers, metrics::Metrics& metrics)
     : store_(std::move(store)),
+      shared_(dynamic_cast<PostgresStore*>(store_.get())),
       folder_(folder),
       janitor_(janitor),
       watchers_(watchers),
@@ -98,6 +115,15 @@ void Ledger::TidyAll() {
   }
 }
 
+void Ledger::TidyIfUnused(const std::string& id) {
+  if (!shared_->Lock(id).value_or(std::nullopt)) {
+    const absl::StatusOr<std::optional<Record>> found = store_->Find(id);
+    if (!found.ok() || found->has_value() || !IsForsaken(folder_.job(id))) return;
+  }
+  store_->Touch();  // So that the commit looks for a backup.
+  Tidy(id);
+}
+
 absl::Status Ledger::FindLeftovers(const std::string& id, const std::vector<std::string>& names) {
   const std::filesystem::path folder = folder_.job(id);
   ASSIGN_OR_RETURN(const std::optional<Record> record, store_->Find(id));
@@ -118,18 +144,24 @@ absl::Status Ledger::FindLeftovers(const std::string& id, const std::vector<std:
   return absl::OkStatus();
 }
 
+void Ledger::CountJobs(bool here) {
+  absl::StatusOr<Tallies> tallies = here ? store_->CountJobs("") : Tallies();
+  if (!tallies.ok()) return;
+  for (const auto& states : {kUnfinishedStates, kFinalStates}) {
+    for (const v1::JobState state : states) metrics_.SetJobs(state, (*tallies)[state].jobs);
+  }
+}
+
 absl::Status Ledger::Commit() {
   absl::Status status = store_->Commit();
   std::vector<Janitor::Chore> chores = std::exchange(chores_, {});
-  if (status.ok() && !chores.empty()) janitor_.Add(std::move(chores));
-  if (std::exchange(counts_changed_, false)) {
-    if (absl::StatusOr<Tallies> tallies = store_->CountJobs(""); tallies.ok()) {
-      for (const auto& states : {kUnfinishedStates, kFinalStates}) {
-        for (const v1::JobState state : states) metrics_.SetJobs(state, (*tallies)[state].jobs);
-      }
-    }
+  if (status.ok()) std::ranges::move(chores, std::back_inserter(after_backup_));
+  if (!after_backup_.empty() && (shared_ == nullptr || !shared_->backup_under_way())) {
+    janitor_.Add(std::exchange(after_backup_, {}));
   }
+  if (std::exchange(counts_changed_, false) && shared_ == nullptr) CountJobs(true);
   for (const std::string& id : std::exchange(changed_, {})) watchers_.Notify(id);
+  if (std::exchange(all_changed_, false)) watchers_.NotifyAll();
   return status;
 }
 

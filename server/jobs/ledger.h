@@ -10,20 +10,23 @@
 #include "absl/status/status.h"
 #include "server/jobs/data_folder.h"
 #include "server/jobs/janitor.h"
-#include "server/jobs/store.h"
+#include "server/jobs/postgres_store.h"
 #include "server/jobs/watchers.h"
 #include "server/metrics/metrics.h"
 
 namespace orrery::jobs {
 
 // Owns the store. Files are removed, and watchers told, only after the commit that calls for it, so
-// the store never names a file that is gone. Not thread-safe.
+// the store never names a file that is gone. Since no name is used twice, a removal is as right
+// later as it was then, whoever has the job by that time. Not thread-safe.
 class Ledger {
  public:
   Ledger(std::unique_ptr<Store> store, const DataFolder& folder, Janitor& janitor,
          Watchers& watchers, metrics::Metrics& metrics);
 
   Store& store() { return *store_; }
+  // The same store, if other servers share it; else null.
+  PostgresStore* shared() { return shared_; }
   const DataFolder& folder() const { return folder_; }
 
   void Add(const Record& record, const Origin& origin);
@@ -37,12 +40,17 @@ class Ledger {
   void Remove(const std::string& id);
   // Tells watchers of a change that is not worth a write.
   void Announce(const std::string& id) { changed_.insert(id); }
+  void AnnounceAll() { all_changed_ = true; }
+  // Brings the metric of stored jobs up to date. It is zero on all servers but one.
+  void CountJobs(bool here);
 
   // Cuts a job's segments to their published lengths, and removes the files that the store does not
   // name. No worker may have the job.
   void Tidy(const std::string& id);
   // Does that for every job with files. No upload may be under way.
   void TidyAll();
+  // Does it for a job of a shared store, unless a server has the job or may be receiving it.
+  void TidyIfUnused(const std::string& id);
 
   absl::Status Commit();
 
@@ -52,15 +60,18 @@ class Ledger {
   absl::Status FindLeftovers(const std::string& id, const std::vector<std::string>& names);
 
   const std::unique_ptr<Store> store_;
+  PostgresStore* const shared_;
   const DataFolder& folder_;
   Janitor& janitor_;
   Watchers& watchers_;
   metrics::Metrics& metrics_;
+  std::vector<Janitor::Chore> after_backup_;
 
   // Of the open transaction.
   absl::flat_hash_set<std::string> changed_;
   std::vector<Janitor::Chore> chores_;
   bool counts_changed_ = true;
+  bool all_changed_ = false;
 };
 
 }  // namespace orrery::jobs

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 
 #include "absl/time/time.h"
 #include "server/pool/options.h"
@@ -14,6 +15,11 @@ namespace orrery::jobs {
 struct Options {
   // Created if it is missing, and locked while the service lives.
   std::filesystem::path data_dir;
+  // The URL of a PostgreSQL store, which other servers may share with the folder. It can hold a
+  // password. Default: SQLite, in the folder.
+  std::string store;
+  // How long after a server's last sign of life the others take its jobs.
+  absl::Duration lease = absl::Seconds(10);
   pool::Options pool;
   scheduler::Options scheduler;
 

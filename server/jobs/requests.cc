@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/log.h"
 #include "base/status_macros.h"
+#include "proto/device_ids.h"
 #include "server/jobs/admission.h"
 #include "server/jobs/life_cycle.h"
 #include "server/jobs/output.h"
@@ -31,6 +32,30 @@ absl::StatusOr<std::string> Owner(const Caller& caller, const std::string& user)
   return absl::PermissionDeniedError("user: only an administrator can name another user");
 }
 
+// The devices that a server's name, or a device's id or index with or without that name, stands
+// for.
+absl::StatusOr<std::vector<v1::Device>> Named(std::vector<v1::Device> devices,
+                                              const std::string& text) {
+  const auto on_server = [&](const v1::Device& d) { return ServerOfDevice(d.id()) == text; };
+  const bool names_server = std::ranges::any_of(devices, on_server);
+  std::erase_if(devices, [&](const v1::Device& device) {
+    if (names_server) return !on_server(device);
+    const std::string index = absl::StrCat(device.index());
+    return text != device.id() && text != OwnDeviceId(device.id()) && text != index &&
+           text != DeviceIdOn(ServerOfDevice(device.id()), index);
+  });
+  if (devices.empty()) {
+    return absl::NotFoundError(
+        absl::StrCat("there is no device ", Quoted(text), "; `orrery devices` lists them"));
+  }
+  if (ServerOfDevice(devices.front().id()) != ServerOfDevice(devices.back().id())) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("id: several servers have a device ", Quoted(text), "; write, for example, ",
+                     Quoted(DeviceIdOn(ServerOfDevice(devices.front().id()), text))));
+  }
+  return devices;
+}
+
 }  // namespace
 
 absl::StatusOr<std::optional<v1::Job>> Requests::Screen(const Caller& caller, const Record& record,
@@ -39,7 +64,7 @@ absl::StatusOr<std::optional<v1::Job>> Requests::Screen(const Caller& caller, co
     ASSIGN_OR_RETURN(auto earlier, ledger_.store().FindRequest(caller.user, request_id));
     if (earlier) return dispatcher_.Describe(*std::move(earlier));
   }
-  RETURN_IF_ERROR(dispatcher_.CheckFits(record.job()));
+  RETURN_IF_ERROR(CheckFits(record.job()));
   RETURN_IF_ERROR(CheckRoom(caller, record, nullptr, stored_bytes));
   return std::nullopt;
 }
@@ -104,16 +129,17 @@ absl::StatusOr<FramePage> Requests::ReadFrames(const Caller& caller, const std::
                     .final = IsFinal(job.state())};
   if (first_frame < 0) first_frame = std::max<int64_t>(page.frame_count + first_frame, 0);
   if (first_frame < page.frame_count && max_frames > 0) {
-    ASSIGN_OR_RETURN(page.frames,
-                     ledger_.store().ReadFrames(id, first_frame, max_frames, kMaxFramePageBytes));
+    auto frames = ledger_.store().ReadFrames(
+        id, first_frame, std::min(max_frames, page.frame_count - first_frame), kMaxFramePageBytes);
+    if (!frames.ok()) RETURN_IF_ERROR(Find(caller, id).status());  // Another server deleted it.
+    ASSIGN_OR_RETURN(page.frames, std::move(frames));
   }
   return page;
 }
 
-std::vector<v1::Device> Requests::ListDevices(const Caller& caller) {
-  std::vector<v1::Device> devices;
-  for (const auto& supervisor : dispatcher_.pool().devices()) {
-    v1::Device& device = devices.emplace_back(supervisor->device());
+absl::StatusOr<std::vector<v1::Device>> Requests::ListDevices(const Caller& caller) {
+  ASSIGN_OR_RETURN(std::vector<v1::Device> devices, AllDevices());
+  for (v1::Device& device : devices) {
     if (!device.job_id().empty() && !Find(caller, device.job_id()).ok()) device.clear_job_id();
   }
   return devices;
@@ -121,6 +147,7 @@ std::vector<v1::Device> Requests::ListDevices(const Caller& caller) {
 
 absl::StatusOr<v1::Job> Requests::Submit(const Caller& caller, const Record& record,
                                          const Origin& origin) {
+  RETURN_IF_ERROR(LockQuota(record));
   // Much can have changed during an upload.
   const int64_t uploaded = origin.leg().bodies().segment().empty() ? 0 : record.input_bytes();
   ASSIGN_OR_RETURN(std::optional<v1::Job> earlier, Screen(caller, record, uploaded));
@@ -132,6 +159,7 @@ absl::StatusOr<v1::Job> Requests::Submit(const Caller& caller, const Record& rec
 absl::StatusOr<v1::Job> Requests::Cancel(const Caller& caller, const std::string& id) {
   ASSIGN_OR_RETURN(Record record, Find(caller, id));
   if (IsFinal(record.job().state())) return dispatcher_.Describe(std::move(record));
+  RETURN_IF_ERROR(dispatcher_.Secure(record, v1::JOB_STATE_CANCELLED));
   return Change(std::move(record), v1::JOB_STATE_CANCELLED);
 }
 
@@ -139,8 +167,9 @@ absl::StatusOr<v1::Job> Requests::Pause(const Caller& caller, const std::string&
   ASSIGN_OR_RETURN(Record record, Find(caller, id));
   if (record.job().state() == v1::JOB_STATE_PAUSED) return dispatcher_.Describe(std::move(record));
   const bool own = caller.user == record.job().user();
-  return Change(std::move(record), v1::JOB_STATE_PAUSED,
-                own ? "its user paused it" : "an administrator paused it");
+  const std::string why = own ? "its user paused it" : "an administrator paused it";
+  RETURN_IF_ERROR(dispatcher_.Secure(record, v1::JOB_STATE_PAUSED, why));
+  return Change(std::move(record), v1::JOB_STATE_PAUSED, why);
 }
 
 absl::StatusOr<v1::Job> Requests::Resume(const Caller& caller,
@@ -156,12 +185,14 @@ absl::StatusOr<v1::Job> Requests::Resume(const Caller& caller,
                      " is ", StateName(state)));
   }
 
+  RETURN_IF_ERROR(dispatcher_.Secure(before));
   Record record = before;
   v1::JobSpec& spec = *record.mutable_job()->mutable_spec();
   if (request.has_wall_limit_seconds()) {
     spec.mutable_scheduling()->set_wall_limit_seconds(request.wall_limit_seconds());
   }
   if (request.has_output_limit_bytes()) {
+    RETURN_IF_ERROR(LockQuota(before));
     spec.mutable_output()->set_limit_bytes(request.output_limit_bytes());
     RETURN_IF_ERROR(
         CheckRoom(caller, record, &before, record.input_bytes() + record.job().output_bytes()));
@@ -191,7 +222,9 @@ absl::StatusOr<v1::Job> Requests::Continue(const Caller& caller,
   ASSIGN_OR_RETURN(leg, Extend(record, request.end_time(), request.frames()));
   Record queued = record;
   queued.mutable_job()->set_state(v1::JOB_STATE_QUEUED);
-  RETURN_IF_ERROR(dispatcher_.CheckFits(record.job()));
+  RETURN_IF_ERROR(CheckFits(record.job()));
+  RETURN_IF_ERROR(dispatcher_.Secure(before));
+  RETURN_IF_ERROR(LockQuota(before));
   RETURN_IF_ERROR(CheckRoom(caller, queued, &before, record.job().output_bytes()));
   ASSIGN_OR_RETURN(const auto last,
                    ledger_.store().ReadFrames(request.id(), leg.first_frame(), 1, 0));
@@ -202,13 +235,13 @@ absl::StatusOr<v1::Job> Requests::Continue(const Caller& caller,
 
 absl::Status Requests::Delete(const Caller& caller, const v1::DeleteJobRequest& request) {
   ASSIGN_OR_RETURN(Record record, Find(caller, request.id()));
-  if (const v1::JobState state = record.job().state(); !IsFinal(state)) {
-    if (!request.force()) {
-      return absl::FailedPreconditionError(absl::StrCat(
-          "job ", request.id(), " is ", StateName(state), "; cancel it first, or use --force"));
-    }
-    RETURN_IF_ERROR(dispatcher_.Change(record, v1::JOB_STATE_CANCELLED));
+  const v1::JobState state = record.job().state();
+  if (!IsFinal(state) && !request.force()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "job ", request.id(), " is ", StateName(state), "; cancel it first, or use --force"));
   }
+  RETURN_IF_ERROR(dispatcher_.Secure(record, v1::JOB_STATE_CANCELLED));
+  if (!IsFinal(state)) RETURN_IF_ERROR(dispatcher_.Change(record, v1::JOB_STATE_CANCELLED));
   dispatcher_.Remove(request.id());
   return absl::OkStatus();
 }
@@ -223,7 +256,16 @@ absl::StatusOr<bool> Requests::CancelSomeOfGroup(const Caller& caller, const std
                              ids.push_back(record.job().id());
                              return true;
                            }));
-  for (const std::string& id : ids) RETURN_IF_ERROR(Cancel(caller, id).status());
+  absl::Status in_the_way;
+  for (const std::string& id : ids) {
+    const absl::Status status = Cancel(caller, id).status();
+    if (absl::IsAborted(status)) {
+      in_the_way = status;
+    } else if (!absl::IsNotFound(status)) {
+      RETURN_IF_ERROR(status);
+    }
+  }
+  RETURN_IF_ERROR(in_the_way);
   return ids.size() < kCancelsAtOnce;
 }
 
@@ -232,16 +274,49 @@ absl::StatusOr<v1::Device> Requests::SetDrained(const Caller& caller, const std:
   if (!caller.admin) {
     return absl::PermissionDeniedError("only an administrator can drain a device or hand it back");
   }
-  pool::Supervisor* const supervisor = dispatcher_.pool().Find(id);
-  if (supervisor == nullptr) {
-    return absl::NotFoundError(
-        absl::StrCat("there is no device ", Quoted(id), "; `orrery devices` lists them"));
+  ASSIGN_OR_RETURN(std::vector<v1::Device> devices, AllDevices());
+  ASSIGN_OR_RETURN(devices, Named(std::move(devices), id));
+  RETURN_IF_ERROR(LockName("drained devices"));
+  for (v1::Device& device : devices) {
+    ledger_.store().SetDrained(device.id(), drained);
+    const bool was_drained =
+        device.state() == v1::DEVICE_STATE_DRAINING || device.state() == v1::DEVICE_STATE_DRAINED;
+    if (pool::Supervisor* const supervisor = dispatcher_.pool().Find(device.id())) {
+      supervisor->SetDrained(drained);
+      device = supervisor->device();
+    } else if (drained != was_drained) {  // Its server hears of it in a moment.
+      device.set_state(drained ? v1::DEVICE_STATE_DRAINING : v1::DEVICE_STATE_STARTING);
+      device.clear_state_reason();
+    }
+    LogInfo(drained ? "draining a device" : "a device is handed back",
+            {{"device", device.index()}, {"id", device.id()}, {"user", caller.user}});
   }
-  ledger_.store().SetDrained(supervisor->device().id(), drained);
-  supervisor->SetDrained(drained);
-  LogInfo(drained ? "draining a device" : "a device is handed back",
-          {{"device", supervisor->device().index()}, {"user", caller.user}});
-  return supervisor->device();
+  return devices.front();
+}
+
+absl::StatusOr<std::vector<v1::Device>> Requests::AllDevices() {
+  std::vector<v1::Device> devices;
+  if (cluster_ != nullptr) {
+    ASSIGN_OR_RETURN(devices, cluster_->OtherDevices());
+  }
+  for (const auto& supervisor : dispatcher_.pool().devices()) {
+    devices.push_back(supervisor->device());
+  }
+  std::ranges::stable_sort(devices, {}, [](const v1::Device& d) { return ServerOfDevice(d.id()); });
+  return devices;
+}
+
+absl::Status Requests::LockName(const std::string& name) {
+  if (cluster_ == nullptr) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const bool locked, ledger_.shared()->LockName(name));
+  return locked ? absl::OkStatus() : absl::AbortedError("another server is changing the " + name);
+}
+
+absl::Status Requests::CheckFits(const v1::Job& job) {
+  absl::Status fits = dispatcher_.CheckFits(job);
+  if (fits.ok() || cluster_ == nullptr) return fits;
+  RETURN_IF_ERROR(cluster_->LookAround());  // A server may have come just now.
+  return dispatcher_.CheckFits(job);
 }
 
 absl::StatusOr<Record> Requests::Find(const Caller& caller, const std::string& id) {

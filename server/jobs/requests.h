@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/jobs/cluster.h"
 #include "server/jobs/disk_guard.h"
 #include "server/jobs/dispatcher.h"
 #include "server/jobs/job_service.h"
@@ -16,10 +17,17 @@
 namespace orrery::jobs {
 
 // Has no state of its own. Its methods run on the Loop, and one that fails has changed nothing.
+// ABORTED says that another server of a shared store is in the way for now: try again.
 class Requests {
  public:
-  Requests(const Options& options, Ledger& ledger, Dispatcher& dispatcher, const DiskGuard& disk)
-      : options_(options), ledger_(ledger), dispatcher_(dispatcher), disk_(disk) {}
+  // `cluster` is null for a single server.
+  Requests(const Options& options, Ledger& ledger, Dispatcher& dispatcher, const DiskGuard& disk,
+           Cluster* cluster)
+      : options_(options),
+        ledger_(ledger),
+        dispatcher_(dispatcher),
+        disk_(disk),
+        cluster_(cluster) {}
 
   // Reads.
 
@@ -33,7 +41,7 @@ class Requests {
                                      const std::string& name);
   absl::StatusOr<FramePage> ReadFrames(const Caller& caller, const std::string& id,
                                        int64_t first_frame, int64_t max_frames);
-  std::vector<v1::Device> ListDevices(const Caller& caller);
+  absl::StatusOr<std::vector<v1::Device>> ListDevices(const Caller& caller);
 
   // Writes.
 
@@ -50,6 +58,13 @@ class Requests {
 
  private:
   absl::StatusOr<Record> Find(const Caller& caller, const std::string& id);
+  // Keeps other servers from changing what `name` stands for, until the commit.
+  absl::Status LockName(const std::string& name);
+  absl::Status LockQuota(const Record& record) {
+    return LockName("jobs of " + record.job().user());
+  }
+  absl::Status CheckFits(const v1::Job& job);
+  absl::StatusOr<std::vector<v1::Device>> AllDevices();
   absl::Status CheckRoom(const Caller& caller, const Record& record, const Record* before,
                          int64_t stored_bytes);
   absl::StatusOr<v1::Job> Change(Record record, v1::JobState state, const std::string& reason = "");
@@ -58,6 +73,7 @@ class Requests {
   Ledger& ledger_;
   Dispatcher& dispatcher_;
   const DiskGuard& disk_;
+  Cluster* const cluster_;
 };
 
 }  // namespace orrery::jobs

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/log.h"
 #include "base/status_macros.h"
-#include "server/framelog/record.h"
+#include "server/jobs/frame_rows.h"
 #include "server/jobs/life_cycle.h"
 #include "server/jobs/output.h"
 #include "server/jobs/sqlite_schema.h"
@@ -21,10 +21,6 @@ using sqlite::Row;
 
 // The row of the job whose id is ?1.
 #define JOB "(SELECT position FROM jobs WHERE id = ?1)"
-
-int64_t FrameChecksum(std::string_view bytes, int64_t number) {
-  return static_cast<int64_t>(framelog::Checksum(bytes, number));
-}
 
 // Finds the positions of jobs in state ?3, below position ?4, of user ?1 and group ?2.
 std::string ListQuery(const Filter& filter) {
@@ -158,20 +154,12 @@ class SqliteStore final : public Store {
                                    " AND number >= ?2 ORDER BY number LIMIT ?3",
                                    {id, first, count}, [&](const Row& row) {
                                      const std::string_view stored = row.Bytes(1);
-                                     protocol::StoredFrame frame;
-                                     if (row.Integer(0) !=
-                                             FrameChecksum(stored, first + std::ssize(frames)) ||
-                                         !frame.ParseFromArray(stored.data(), stored.size())) {
+                                     if (!TakeFrame(stored, row.Integer(0), first, frames))
                                        return false;
-                                     }
-                                     frames.push_back(std::move(frame));
                                      bytes -= std::ssize(stored);
                                      return bytes > 0;
                                    }));
-    if (frames.empty()) {
-      return absl::DataLossError(
-          absl::StrCat("frame ", first, " of job ", id, " is damaged in the job database"));
-    }
+    if (frames.empty()) return DamagedFrame(id, first);
     return frames;
   }
 
@@ -191,11 +179,13 @@ class SqliteStore final : public Store {
           {device_id});
   }
 
-  absl::StatusOr<bool> IsDrained(const std::string& device_id) override {
-    ASSIGN_OR_RETURN(
-        const int64_t found,
-        database_->Integer("SELECT 1 FROM drained_devices WHERE id = ?1", {device_id}));
-    return found != 0;
+  absl::StatusOr<std::set<std::string>> DrainedDevices() override {
+    std::set<std::string> ids;
+    RETURN_IF_ERROR(database_->Run("SELECT id FROM drained_devices", {}, [&](const Row& row) {
+      ids.emplace(row.Bytes(0));
+      return true;
+    }));
+    return ids;
   }
 
  private:

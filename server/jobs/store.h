@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -83,7 +84,7 @@ class Store {
   virtual absl::StatusOr<std::map<std::string, int64_t>> Segments(const std::string& id) = 0;
 
   virtual void SetDrained(const std::string& device_id, bool drained) = 0;
-  virtual absl::StatusOr<bool> IsDrained(const std::string& device_id) = 0;
+  virtual absl::StatusOr<std::set<std::string>> DrainedDevices() = 0;
 };
 
 }  // namespace orrery::jobs

@@ -38,4 +38,11 @@ void Watchers::Notify(const std::string& id) {
   }
 }
 
+void Watchers::NotifyAll() {
+  const absl::MutexLock lock(&mutex_);
+  for (const auto& [id, callbacks] : by_job_) {
+    for (const auto& on_change : callbacks) on_change();
+  }
+}
+
 }  // namespace orrery::jobs

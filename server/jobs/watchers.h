@@ -19,6 +19,7 @@ class Watchers {
  public:
   std::unique_ptr<Subscription> Add(const std::string& id, std::function<void()> on_change);
   void Notify(const std::string& id);
+  void NotifyAll();
 
  private:
   class Entry;

@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "base/log.h"
 #include "base/status_macros.h"
+#include "server/jobs/migration.h"
 #include "server/main/command_line.h"
 #include "server/main/serve.h"
 #include "server/main/settings.h"
@@ -19,6 +20,7 @@ constexpr char kUsage[] =
 
 Usage:
   orrery-server [FLAGS]
+  orrery-server migrate --data-dir DIR --store URL
   orrery-server add-token USER --users-file FILE [--admin]
   orrery-server revoke-token ID|USER --users-file FILE
   orrery-server list-users --users-file FILE
@@ -27,6 +29,16 @@ Usage:
 Durations look like 0.5s, 10m or 24h, and sizes like 4096 or 100GiB.
 Exit status: 0 success, 1 failure, 2 bad usage.
 )";
+
+absl::Status RunMigrate(const std::vector<std::string>& words, const jobs::Options& options) {
+  if (words.size() > 1 || options.store.empty()) {
+    return absl::InvalidArgumentError("migrate takes --data-dir DIR and --store URL");
+  }
+  ASSIGN_OR_RETURN(const jobs::Migrated moved, jobs::Migrate(options));
+  absl::PrintF("Moved %d jobs and %d frames. Start servers with this --store and --data-dir.\n",
+               moved.jobs, moved.frames);
+  return absl::OkStatus();
+}
 
 // Sets `json_log` once errors belong in the log.
 absl::Status Run(std::span<char* const> arguments, bool& json_log) {
@@ -38,6 +50,8 @@ absl::Status Run(std::span<char* const> arguments, bool& json_log) {
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const Settings settings, ReadSettings());
+  if (!line.words.empty() && line.words[0] == "migrate")
+    return RunMigrate(line.words, settings.jobs);
   if (!line.words.empty()) return RunTokenCommand(line.words, settings);
   if (settings.admin) return absl::InvalidArgumentError("--admin goes with add-token");
   ConfigureLog(settings.log_level, settings.log_format);

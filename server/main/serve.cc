@@ -180,7 +180,9 @@ absl::Status Serve(const Settings& settings) {
   }
 
   RETURN_IF_ERROR(unless_stopped(CreateDataDir));
-  ASSIGN_OR_RETURN(jobs::DataFolder folder, unless_stopped(jobs::DataFolder::Open));
+  ASSIGN_OR_RETURN(jobs::DataFolder folder, unless_stopped([&](const auto& path) {
+                     return jobs::DataFolder::Open(path, /*shared=*/!settings.jobs.store.empty());
+                   }));
   jobs::Options options = settings.jobs;
   options.scheduler.device_quota = [&authenticator](const std::string& user) {
     return static_cast<int>(std::min<int64_t>(authenticator->QuotaOf(user).max_devices, 1 << 20));

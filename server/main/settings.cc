@@ -1,12 +1,19 @@
 #include "server/main/settings.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 
 #include "absl/flags/flag.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "base/file.h"
 #include "base/status_macros.h"
+#include "server/jobs/postgres.h"
 
 namespace {
 
@@ -26,7 +33,8 @@ ABSL_FLAG(string, metrics_listen, "127.0.0.1:9464", "HOST:PORT for /metrics; \"\
 ABSL_FLAG(string, data_dir, "",
           "The folder of jobs and frames. Default: $XDG_DATA_HOME/orrery, or "
           "~/.local/share/orrery.");
-ABSL_FLAG(string, devices, Default().jobs.pool.devices, "all, gpu, cpu, or indices such as 0,2.");
+ABSL_FLAG(string, devices, Default().jobs.pool.devices,
+          "all, gpu, cpu, or indices such as 0,2. With --store, none serves the API alone.");
 ABSL_FLAG(string, address_file, "", "A file that gets both addresses as JSON once it serves.");
 ABSL_FLAG(bool, private, false,
           "Serve one client: log little, ignore SIGINT, and when stdin closes stop and remove "
@@ -34,6 +42,14 @@ ABSL_FLAG(bool, private, false,
 ABSL_FLAG(bool, all_devices, false, "With --private, start the CPUs although there is a GPU.");
 ABSL_FLAG(string, log_format, "text", "text or json.");
 ABSL_FLAG(string, log_level, "", "info, warning or error. Default: info; warning with --private.");
+
+ABSL_FLAG(string, store, "",
+          "postgresql://USER@HOST/DATABASE, for servers that share it and --data-dir. Default: "
+          "$ORRERY_STORE, or else SQLite. Keep a password in PGPASSWORD or PGPASSFILE.");
+ABSL_FLAG(string, store_file, "", "A file that holds that URL, with any password.");
+ABSL_FLAG(string, server_name, "", "What the others call this server. Default: the host's name.");
+ABSL_FLAG(absl::Duration, lease, Default().jobs.lease,
+          "How long after its last sign of life the others take this server's jobs.");
 
 ABSL_FLAG(string, tls_cert, "", "The server's certificate chain, in PEM. Turns TLS on.");
 ABSL_FLAG(string, tls_key, "", "Its private key, in PEM.");
@@ -184,6 +200,54 @@ void ReadJobFlags(BoundedFlags& flags, jobs::Options& jobs) {
   jobs.pool.reprobe_interval = flags.Positive(FLAGS_reprobe_interval);
 }
 
+// Empty for SQLite.
+absl::StatusOr<string> StoreUrl(bool is_private) {
+  string url = GetFlag(FLAGS_store);
+  if (const string path = GetFlag(FLAGS_store_file); !path.empty()) {
+    if (!url.empty()) return absl::InvalidArgumentError("give --store or --store-file, not both");
+    const absl::StatusOr<string> text = ReadFile(path);
+    if (!text.ok()) {
+      return absl::InvalidArgumentError(absl::StrCat("--store-file: ", text.status().message()));
+    }
+    url = string(absl::StripAsciiWhitespace(*text));
+    if (url.empty()) return absl::InvalidArgumentError("--store-file: " + path + " is empty");
+  }
+  if (is_private && !url.empty()) return absl::InvalidArgumentError("--private takes no --store");
+  const char* inherited = std::getenv("ORRERY_STORE");
+  if (url.empty() && !is_private && inherited != nullptr) {
+    url = string(absl::StripAsciiWhitespace(inherited));
+  }
+  if (!url.empty()) RETURN_IF_ERROR(jobs::postgres::Address::Parse(url).status());
+  return url;
+}
+
+absl::Status ReadStoreFlags(Settings& settings) {
+  jobs::Options& jobs = settings.jobs;
+  ASSIGN_OR_RETURN(jobs.store, StoreUrl(settings.is_private));
+  jobs.lease = GetFlag(FLAGS_lease);
+  if (jobs.lease < absl::Seconds(0.5) || jobs.lease > absl::Hours(1)) {
+    return absl::InvalidArgumentError("--lease must be from 0.5s to 1h");
+  }
+  if (jobs.store.empty()) {
+    if (jobs.pool.devices != "none") return absl::OkStatus();
+    return absl::InvalidArgumentError("--devices none needs a --store that other servers share");
+  }
+  jobs.scheduler.shared = true;
+  std::array<char, 256> host = {};
+  gethostname(host.data(), host.size() - 1);
+  string& name = jobs.pool.server_name = GetFlag(FLAGS_server_name);
+  if (name.empty()) name = host.data();
+  const auto plain = [](char c) {
+    return absl::ascii_isalnum(c) || c == '.' || c == '-' || c == '_';
+  };
+  if (name.empty() || name.size() > 200 || !std::ranges::all_of(name, plain)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--server-name: ", Quoted(name),
+                     " is not up to 200 letters, digits, dots, dashes and underscores"));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::vector<FlagGroup> FlagGroups() {
@@ -191,6 +255,7 @@ std::vector<FlagGroup> FlagGroups() {
       {"Serving",
        {"listen", "metrics-listen", "data-dir", "devices", "address-file", "private", "all-devices",
         "log-format", "log-level"}},
+      {"Many servers", {"store", "store-file", "server-name", "lease"}},
       {"Access",
        {"tls-cert", "tls-key", "tls-client-ca", "users-file", "allow-unauthenticated",
         "allow-plaintext-tokens", "allow-public-metrics", "admin"}},
@@ -236,6 +301,7 @@ absl::StatusOr<Settings> ReadSettings() {
   ReadJobFlags(flags, settings.jobs);
   RETURN_IF_ERROR(flags.status());
   RETURN_IF_ERROR(ReadLogFlags(settings));
+  RETURN_IF_ERROR(ReadStoreFlags(settings));
   settings.jobs.data_dir = GetFlag(FLAGS_data_dir);
   // A private server removes its folder, so it never takes the default one.
   if (settings.jobs.data_dir.empty() && !settings.is_private) {

@@ -127,6 +127,13 @@ struct Metrics::Series {
   Counter& checkpoint_bytes =
       OneCounter("orrery_checkpoint_bytes_total", "Bytes of checkpoints stored.");
 
+  Family<Counter>& claims =
+      Counters("orrery_claims_total", "Tries to take a job from a shared store.");
+  Counter& servers_lost =
+      OneCounter("orrery_servers_lost_total", "Other servers' leases that ran out.");
+  Counter& jobs_recovered =
+      OneCounter("orrery_jobs_recovered_total", "Jobs that those servers had.");
+
   Family<Gauge>& device_info = Gauges("orrery_device_info", "A device's index, name and kind.");
   Family<Gauge>& device_state = Gauges("orrery_device_state", "1 for the state a device is in.");
   Family<Gauge>& memory = Gauges("orrery_device_memory_bytes", "Memory that jobs can use.");
@@ -175,6 +182,7 @@ Metrics::Metrics() : series_(std::make_unique<Series>()) {
   }
   for (const v1::JobState state : kFinalStates) series_->ended.Add(StateLabel(state));
   for (const char* how : {"held", "evicted"}) series_->preemptions.Add({{"how", how}});
+  for (const char* outcome : {"won", "missed"}) series_->claims.Add({{"outcome", outcome}});
   series_->Gauges("orrery_build_info", "The version.").Add({{"version", ORRERY_VERSION}}).Set(1);
   series_->OneGauge("orrery_process_start_time_seconds", "Start of the server, in Unix time.")
       .SetToCurrentTime();
@@ -238,6 +246,15 @@ void Metrics::SetLongestWait(absl::Duration wait) {
 
 void Metrics::SetLongestStall(absl::Duration stall) {
   series_->longest_stall.Set(absl::ToDoubleSeconds(stall));
+}
+
+void Metrics::JobClaimed(bool won) {
+  series_->claims.Add({{"outcome", won ? "won" : "missed"}}).Increment();
+}
+
+void Metrics::ServerLost(int64_t jobs) {
+  series_->servers_lost.Increment();
+  series_->jobs_recovered.Increment(jobs);
 }
 
 void Metrics::SetDevice(const v1::Device& device) {

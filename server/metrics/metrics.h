@@ -60,6 +60,10 @@ class Metrics {
   void SetLongestWait(absl::Duration wait);
   void SetLongestStall(absl::Duration stall);
 
+  // With a shared store: a try to take a job from it; and a lease that ran out, with its jobs.
+  void JobClaimed(bool won);
+  void ServerLost(int64_t jobs);
+
   // Adds a device or updates it: state, memory, speeds and the worker's pid, from which its
   // resident memory is read at each scrape.
   void SetDevice(const v1::Device& device);

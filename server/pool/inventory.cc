@@ -41,7 +41,7 @@ absl::StatusOr<std::set<int>> ParseIndices(const std::string& list,
     int index = 0;
     if (!absl::SimpleAtoi(item, &index)) {
       return absl::InvalidArgumentError(absl::StrCat(
-          "--devices ", Quoted(list), ": expected all, gpu, cpu, or indices such as 0,2"));
+          "--devices ", Quoted(list), ": expected all, gpu, cpu, none, or indices such as 0,2"));
     }
     if (std::ranges::count(inventory.devices(), index, &v1::Device::index) == 0) {
       return absl::InvalidArgumentError(

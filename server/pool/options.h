@@ -11,10 +11,12 @@
 namespace orrery::pool {
 
 struct Options {
-  // "all", "gpu", "cpu", or indices such as "0,2".
+  // "all", "gpu", "cpu", "none", or indices such as "0,2".
   std::string devices = "all";
   // With "all", leaves the CPUs out if there is a GPU.
   bool prefer_gpus = false;
+  // Set if the store is shared. It is part of each Device.id.
+  std::string server_name;
 
   // A worker that owes progress or an answer, and shows none for this long, is hung.
   absl::Duration hang_timeout = absl::Minutes(1);

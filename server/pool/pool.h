@@ -30,7 +30,7 @@ class Pool {
   bool machine_has_gpu() const { return machine_has_gpu_; }
   // Every device has passed or failed its first self-test.
   bool Tested() const;
-  // UNAVAILABLE, with each device's trouble, if none is sound.
+  // UNAVAILABLE, with each device's trouble, if there are some and none is sound.
   absl::Status CheckHealth() const;
 
  private:

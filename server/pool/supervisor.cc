@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/log.h"
+#include "proto/device_ids.h"
 #include "server/protocol/launch.h"
 
 namespace orrery::pool {
@@ -105,7 +106,7 @@ bool Supervisor::sound() const {
 }
 
 void Supervisor::Start() {
-  auto process = Process::Spawn({protocol::kWorkerArgument, device_.id()}, wake_);
+  auto process = Process::Spawn({protocol::kWorkerArgument, OwnDeviceId(device_.id())}, wake_);
   if (!process.ok()) {
     Fail(RestartCause::kSelfTest, absl::StrCat("did not start: ", process.status().message()));
     return;

@@ -1,3 +1,3 @@
 orrery_library(orrery_scheduler
-  SOURCES placement.cc ranking.cc reasons.cc round.cc scheduler.cc state.cc
+  SOURCES peers.cc placement.cc ranking.cc reasons.cc round.cc scheduler.cc state.cc
   DEPS orrery_proto absl::node_hash_map)

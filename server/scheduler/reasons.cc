@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "base/format_bytes.h"
+#include "server/scheduler/peers.h"
 #include "server/scheduler/placement.h"
 
 namespace orrery::scheduler {
@@ -58,11 +59,18 @@ std::string WhyWaiting(const State& state, const Entry& entry) {
   if (!entry.promised.empty()) return "next to run: waiting for another job to give way";
   if (const int quota = state.DeviceQuota(entry);
       entry.user->running_devices + demand.device_count > quota) {
+    const int elsewhere = entry.user->devices_elsewhere;
     return absl::StrFormat(
-        "waiting for your device quota of %d: your jobs use %d, and this needs %d", quota,
-        entry.user->running_devices, demand.device_count);
+        "waiting for your device quota of %d: your jobs use %d, and this needs %d",
+        quota + elsewhere, entry.user->running_devices + elsewhere, demand.device_count);
   }
   if (entry.phase == Phase::kHeld) return "waiting for its next time slice";
+  if (state.slots.empty() || !state.peers.empty()) {
+    if (!BelongsAnywhere(state, entry.job)) {
+      return "waiting for a server with a working device that can run it";
+    }
+    if (!BelongsHere(state, entry.job)) return "waiting for its turn on another server's devices";
+  }
   const Choices choices = ChoicesFor(state.slots, entry.job);
   if (!choices.enough(demand)) return WhyNoDevice(state, demand);
   if (entry.queue->second.begin()->second != &entry) {

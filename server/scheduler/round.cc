@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/scheduler/peers.h"
 #include "server/scheduler/placement.h"
 
 namespace orrery::scheduler {
@@ -129,8 +130,10 @@ bool Round::Grant(const Candidate& candidate) {
       return false;
     }
   } else {
+    if (!BelongsHere(state_, entry.job)) return false;
+    const bool defers = state_.now - entry.added < kCourtesy && IsIdleElsewhere(state_, entry.job);
     entry.express = candidate.lane == Candidate::kExpress;
-    devices = Place(entry, !entry.express, false);
+    devices = Place(entry, !entry.express, /*idle_only=*/defers);
     if (devices.empty()) {
       entry.express = false;
       return false;

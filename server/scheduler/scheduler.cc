@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/scheduler/peers.h"
 #include "server/scheduler/placement.h"
 #include "server/scheduler/reasons.h"
 #include "server/scheduler/round.h"
@@ -40,6 +41,25 @@ void KeepPromise(State& state, Entry& entry, std::vector<Action>& actions) {
   if (excess <= 0) return actions.push_back(state.Run(entry));
   // It waits for one of its user's jobs to stop, unless the quota has shrunk below its need.
   if (excess > entry.user->running_devices) state.BreakPromise(entry);
+}
+
+// Two jobs should not take turns here while another server has nothing to do. A job whose user's
+// quota is spent elsewhere can take turns only there.
+void HandOver(State& state, std::vector<Action>& actions) {
+  if (state.peers.empty() || state.now < state.next_hand_over) return;
+  for (Entry* entry : state.Loaded()) {
+    if (entry->phase != Phase::kHeld || entry->paused || entry->evicting ||
+        !entry->promised.empty()) {
+      continue;
+    }
+    const int spare = state.DeviceQuota(*entry) - entry->job.demand.device_count;
+    if (spare < 0 ? entry->user->devices_elsewhere > 0
+                  : spare >= entry->user->running_devices && HasRunEnough(state, *entry) &&
+                        IsIdleElsewhere(state, entry->job)) {
+      state.next_hand_over = state.now + kCourtesy;
+      return Evict(*entry, actions);
+    }
+  }
 }
 
 // Ranks drift with time alone, so while any job waits they are looked at once a slice.
@@ -93,7 +113,8 @@ void Scheduler::SetDevice(const v1::Device& device) {
 }
 
 absl::Status Scheduler::CheckFits(const Demand& demand) const {
-  return scheduler::CheckFits(state_->slots, demand);
+  return state_->options.shared ? CheckFitsAnywhere(*state_, demand)
+                                : scheduler::CheckFits(state_->slots, demand);
 }
 
 void Scheduler::Add(Job job, absl::Time now) {
@@ -103,7 +124,8 @@ void Scheduler::Add(Job job, absl::Time now) {
   ++entry.user->jobs;
   entry.job = std::move(job);
   entry.sequence = state_->next_sequence++;
-  entry.since = state_->now;
+  entry.added = state_->now;
+  entry.since = std::min(entry.job.since, state_->now);
   state_->Requeue(entry);
 }
 
@@ -152,6 +174,7 @@ Decision Scheduler::Decide(absl::Time now) {
       if (slot.promised != nullptr) KeepPromise(*state_, *slot.promised, decision.actions);
     }
   } while (Round(*state_, decision.actions).Play());
+  HandOver(*state_, decision.actions);
   decision.next = NextDecision(*state_);
   return decision;
 }
@@ -160,6 +183,39 @@ std::string Scheduler::WhyWaiting(const std::string& job_id, absl::Time now) con
   const Entry* entry = Touch(*state_, job_id, now);
   if (entry == nullptr || entry->paused || entry->on_devices()) return "";
   return scheduler::WhyWaiting(*state_, *entry);
+}
+
+void Scheduler::SetPeers(const std::vector<Peer>& peers) {
+  state_->peers.clear();
+  for (const Peer& peer : peers) {
+    if (peer.devices.empty()) continue;
+    std::vector<Slot>& slots = state_->peers.emplace_back();
+    for (const v1::Device& device : peer.devices) {
+      v1::Device& known = slots.emplace_back().device = device;
+      // One whose worker is being replaced is worth waiting for.
+      if (known.state() == v1::DEVICE_STATE_STARTING) known.set_state(v1::DEVICE_STATE_BUSY);
+      if (peer.stopped) known.set_state(v1::DEVICE_STATE_DRAINED);
+    }
+  }
+}
+
+std::map<std::string, double> Scheduler::TakeCharges() {
+  std::map<std::string, double> charges;
+  for (auto& [name, user] : state_->users) {
+    if (user.charged != 0) charges[name] = std::exchange(user.charged, 0);
+  }
+  return charges;
+}
+
+void Scheduler::SetUsage(const std::map<std::string, double>& usage,
+                         const std::map<std::string, int>& devices_elsewhere) {
+  for (auto& [name, user] : state_->users) user.devices_elsewhere = 0;
+  for (const auto& [name, seconds] : usage) state_->users[name].usage = std::max(seconds, 0.0);
+  for (const auto& [name, devices] : devices_elsewhere) SetDevicesElsewhere(name, devices);
+}
+
+void Scheduler::SetDevicesElsewhere(const std::string& user, int devices) {
+  state_->users[user].devices_elsewhere = devices;
 }
 
 }  // namespace orrery::scheduler

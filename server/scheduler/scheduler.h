@@ -2,8 +2,10 @@
 #ifndef ORRERY_SERVER_SCHEDULER_SCHEDULER_H_
 #define ORRERY_SERVER_SCHEDULER_SCHEDULER_H_
 
+#include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
@@ -56,6 +58,16 @@ class Scheduler {
 
   // Why a runnable job is not running, naming no other user or job. Empty for other jobs.
   std::string WhyWaiting(const std::string& job_id, absl::Time now) const;
+
+  // With Options::shared. A job is left to a server that suits it better, and for a moment to one
+  // that is idle. A held job is evicted for such a server to take.
+  void SetPeers(const std::vector<Peer>& peers);
+  // By user: the device-seconds charged or refunded since the last call.
+  std::map<std::string, double> TakeCharges();
+  // By user: the usage on all servers, with those charges, and the devices held on the others.
+  void SetUsage(const std::map<std::string, double>& usage,
+                const std::map<std::string, int>& devices_elsewhere);
+  void SetDevicesElsewhere(const std::string& user, int devices);
 
  private:
   std::unique_ptr<State> state_;

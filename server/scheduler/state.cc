@@ -14,6 +14,7 @@ namespace {
 void PayUntil(Entry& entry, absl::Time time) {
   const double seconds = absl::ToDoubleSeconds(time - entry.paid_until);
   entry.user->usage = std::max(0.0, entry.user->usage + seconds * entry.job.demand.device_count);
+  entry.user->charged += seconds * entry.job.demand.device_count;
   entry.paid_until = time;
 }
 
@@ -27,7 +28,10 @@ void State::AdvanceTo(absl::Time time) {
     const auto user = next++;
     user->second.usage *= decay;
     constexpr double kNegligibleSeconds = 1e-3;
-    if (user->second.jobs == 0 && user->second.usage < kNegligibleSeconds) users.erase(user);
+    const bool owed = options.shared && user->second.charged != 0;
+    if (user->second.jobs == 0 && user->second.usage < kNegligibleSeconds && !owed) {
+      users.erase(user);
+    }
   }
   for (const Slot& slot : slots) {
     if (slot.running != nullptr && slot.running->paid_until < now) PayUntil(*slot.running, now);
@@ -47,7 +51,8 @@ void State::Requeue(Entry& entry) {
   const Demand& demand = entry.job.demand;
   QueueKey key(AbleSlots(slots, demand), demand.device_count, entry.job.device_type,
                entry.job.avoided_devices,
-               std::bit_width(static_cast<uint64_t>(demand.footprint.device_bytes)));
+               std::bit_width(static_cast<uint64_t>(demand.footprint.device_bytes)),
+               options.shared ? 2 * demand.kind + demand.prefers_cpu : 0);
   entry.queue = entry.user->queues.try_emplace(std::move(key)).first;
   entry.queue->second.emplace(SeniorityOf(entry), &entry);
   entry.queued = true;
@@ -123,7 +128,7 @@ Seniority State::SeniorityOf(const Entry& entry) const {
 
 int State::DeviceQuota(const Entry& entry) const {
   const int quota = options.device_quota ? options.device_quota(entry.job.user) : 0;
-  return quota > 0 ? quota : std::numeric_limits<int>::max();
+  return quota > 0 ? quota - entry.user->devices_elsewhere : std::numeric_limits<int>::max();
 }
 
 std::vector<Entry*> State::Loaded() const {

@@ -24,19 +24,25 @@ using Seniority = std::pair<absl::Time, int64_t>;
 
 // Unloaded jobs that are alike to the scheduler: if the first cannot start, the others need no
 // look. The key is the devices that could take them, their device count, their device type, the
-// devices that they avoid and the logarithm of their size.
-using QueueKey = std::tuple<SlotList, int, std::string, std::vector<std::string>, int>;
+// devices that they avoid, the logarithm of their size, and what else tells which server suits
+// them.
+using QueueKey = std::tuple<SlotList, int, std::string, std::vector<std::string>, int, int>;
 using Queues = std::map<QueueKey, std::map<Seniority, Entry*>>;
 
 struct User {
   double usage = 0;  // Decayed device-seconds, as of State::now.
   int64_t jobs = 0;
   int running_devices = 0;
+  int devices_elsewhere = 0;
+  double charged = 0;  // The device-seconds that other servers have not been told of.
   Queues queues;
   // When it may next go ahead of fair share, with a new job or with one that has waited long.
   absl::Time next_express = absl::InfinitePast();
   absl::Time next_overdue = absl::InfinitePast();
 };
+
+// How long an idle server is given to take a job, before a busy one does.
+inline constexpr absl::Duration kCourtesy = absl::Seconds(1);
 
 enum class Phase { kUnloaded, kRunning, kStopping, kHeld };
 
@@ -53,6 +59,7 @@ struct Entry {
   // preemption is wasted and none is undone.
   SlotList promised;
   absl::Time since;  // When it began to wait, or to run.
+  absl::Time added;
   absl::Time paid_until;
   absl::Duration run_since_load;
   bool queued = false;
@@ -94,6 +101,7 @@ struct State {
 
   Seniority SeniorityOf(const Entry& entry) const;
   bool SliceOver(const Entry& entry) const { return now - entry.since >= options.time_slice; }
+  // Less the devices that its user holds on other servers.
   int DeviceQuota(const Entry& entry) const;
   // Every loaded job, once.
   std::vector<Entry*> Loaded() const;
@@ -101,6 +109,8 @@ struct State {
   Options options;
   absl::Time now = absl::InfinitePast();
   std::vector<Slot> slots;
+  std::vector<std::vector<Slot>> peers;  // Only their devices are set.
+  absl::Time next_hand_over = absl::InfinitePast();
   absl::node_hash_map<std::string, Entry> entries;
   absl::node_hash_map<std::string, User> users;
   int64_t next_sequence = 0;

@@ -29,6 +29,8 @@ struct Options {
   // How many devices a user may hold at once; 0, or no function, is no limit. It is asked anew at
   // each decision.
   std::function<int(const std::string& user)> device_quota;
+  // Other servers take jobs from the same queue.
+  bool shared = false;
 };
 
 // What a job needs of the pool.
@@ -55,6 +57,14 @@ struct Job {
   std::string device_type;
   // Device.id of devices that it gets only while no others of its kind would do, of any type.
   std::vector<std::string> avoided_devices;
+  // When it began to wait, if that was before it is added.
+  absl::Time since = absl::InfiniteFuture();
+};
+
+// Another server that takes jobs from the same queue.
+struct Peer {
+  std::vector<v1::Device> devices;
+  bool stopped = false;  // It starts no job for now.
 };
 
 struct Action {

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 # A stock channel would send even loopback traffic to a proxy.
 os.environ["no_grpc_proxy"] = "127.0.0.1,localhost"  # noqa: SIM112
+os.environ.pop("ORRERY_STORE", None)  # Tests must not join a real store.
 
 
 def eventually(probe: Callable[[], T | None], seconds: float = 60) -> T:
@@ -35,10 +36,16 @@ def eventually(probe: Callable[[], T | None], seconds: float = 60) -> T:
 class Server:
     """An orrery-server on loopback ports that the system picks. A restart keeps the ports."""
 
-    def __init__(self, folder: Path, *flags: str, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        *flags: str,
+        env: Mapping[str, str] | None = None,
+        data_dir: Path | None = None,
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
-        self.data_dir = folder / "data"
+        self.data_dir = data_dir or folder / "data"
         self.log_path = folder / "server.log"
         self.flags = list(flags)
         self.env = dict(env or {})

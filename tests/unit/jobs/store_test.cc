@@ -15,8 +15,10 @@
 #include "server/jobs/life_cycle.h"
 #include "server/jobs/loop.h"
 #include "server/jobs/output.h"
+#include "server/jobs/postgres_store.h"
 #include "server/jobs/sqlite.h"
 #include "server/jobs/sqlite_store.h"
+#include "tests/unit/jobs/database.h"
 
 namespace orrery::jobs {
 namespace {
@@ -25,15 +27,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Pair;
-
-Record MakeRecord(const std::string& id, const std::string& user = "ann",
-                  const std::string& group = "", const std::string& request_id = "") {
-  v1::JobSpec spec;
-  spec.set_group(group);
-  Record record = NewRecord(user, request_id, spec, 10, absl::UnixEpoch());
-  record.mutable_job()->set_id(id);
-  return record;
-}
 
 protocol::StoredFrame MakeFrame(int64_t index, const std::string& segment) {
   protocol::StoredFrame frame;
@@ -44,12 +37,15 @@ protocol::StoredFrame MakeFrame(int64_t index, const std::string& segment) {
   return frame;
 }
 
-class StoreTest : public ::testing::Test {
+enum class Backend { kSqlite, kPostgres };
+
+class StoreTest : public ::testing::TestWithParam<Backend> {
  protected:
   void SetUp() override {
     folder_ = ::testing::TempDir() + "orrery-store-XXXXXX";
     ASSERT_NE(mkdtemp(folder_.data()), nullptr);
     path_ = folder_ + "/jobs.db";
+    if (GetParam() == Backend::kPostgres) database_.emplace();
     Reopen();
   }
   void TearDown() override {
@@ -59,14 +55,19 @@ class StoreTest : public ::testing::Test {
 
   void Reopen() {
     store_.reset();
-    store_ = OpenSqliteStore(path_).value();
+    if (database_) {
+      store_ = database_->OpenStore().value();
+    } else {
+      store_ = OpenSqliteStore(path_).value();
+    }
   }
-  // Closes the store, and changes its file as another program would.
-  void Tamper(const std::string& script) {
+  // Closes the store, and changes it as another program would.
+  void Tamper(const std::string& statement) {
     store_.reset();
+    if (database_) return database_->Execute(statement);
     const auto database = sqlite::Database::Open(path_).value();
     database->CheckpointOnClose();
-    ASSERT_EQ(database->Execute(script), absl::OkStatus());
+    ASSERT_EQ(database->Execute(statement), absl::OkStatus());
   }
   void Commit() { ASSERT_EQ(store_->Commit(), absl::OkStatus()); }
   bool Has(const std::string& id) { return store_->Find(id).value().has_value(); }
@@ -91,42 +92,48 @@ class StoreTest : public ::testing::Test {
 
   std::string folder_;
   std::string path_;
+  std::optional<TestDatabase> database_;
   std::unique_ptr<Store> store_;
 };
+INSTANTIATE_TEST_SUITE_P(Sqlite, StoreTest, ::testing::Values(Backend::kSqlite));
+INSTANTIATE_TEST_SUITE_P(Postgres, StoreTest, ::testing::Values(Backend::kPostgres));
 
-TEST_F(StoreTest, KeepsWhatWasCommittedAndNothingElse) {
-  store_->Insert(MakeRecord("a"));
+class SqliteTest : public StoreTest {};
+INSTANTIATE_TEST_SUITE_P(Sqlite, SqliteTest, ::testing::Values(Backend::kSqlite));
+
+TEST_P(StoreTest, KeepsWhatWasCommittedAndNothingElse) {
+  store_->Insert(QueuedRecord("a"));
   store_->SetDrained("gpu-1", true);
   Commit();
-  store_->Insert(MakeRecord("b"));
+  store_->Insert(QueuedRecord("b"));
   EXPECT_TRUE(Has("b"));
   Reopen();
   EXPECT_TRUE(Has("a"));
   EXPECT_FALSE(Has("b"));
-  EXPECT_TRUE(store_->IsDrained("gpu-1").value());
-  EXPECT_FALSE(store_->IsDrained("gpu-2").value());
+  EXPECT_THAT(store_->DrainedDevices().value(), ElementsAre("gpu-1"));
 }
 
-TEST_F(StoreTest, OneFailedWriteUndoesItsWholeTransaction) {
-  store_->Insert(MakeRecord("a"));
-  store_->Insert(MakeRecord("a"));
-  store_->Insert(MakeRecord("b"));
+TEST_P(StoreTest, OneFailedWriteUndoesItsWholeTransaction) {
+  store_->Insert(QueuedRecord("a"));
+  store_->Insert(QueuedRecord("a"));
+  store_->Insert(QueuedRecord("b"));
   EXPECT_FALSE(store_->Commit().ok());
+  if (database_) Reopen();  // An error ends its session.
   EXPECT_THAT(ListInPages({}, 10), IsEmpty());
-  store_->Insert(MakeRecord("c"));
+  store_->Insert(QueuedRecord("c"));
   Commit();
   EXPECT_THAT(ListInPages({}, 10), ElementsAre("c"));
 }
 
-TEST_F(StoreTest, GoesOnAfterTheDiskRefusedAWrite) {
-  store_->Insert(MakeRecord("a"));
+TEST_P(SqliteTest, GoesOnAfterTheDiskRefusedAWrite) {
+  store_->Insert(QueuedRecord("a"));
   Commit();
   rlimit usual = {};
   getrlimit(RLIMIT_FSIZE, &usual);
   const rlimit none = {0, usual.rlim_max};
   std::signal(SIGXFSZ, SIG_IGN);
   setrlimit(RLIMIT_FSIZE, &none);
-  store_->Insert(MakeRecord("b"));
+  store_->Insert(QueuedRecord("b"));
   const absl::Status inserted = store_->Commit();
   store_->Touch();
   const absl::Status touched = store_->Commit();
@@ -134,23 +141,23 @@ TEST_F(StoreTest, GoesOnAfterTheDiskRefusedAWrite) {
 
   EXPECT_FALSE(inserted.ok());
   EXPECT_FALSE(touched.ok());
-  store_->Insert(MakeRecord("c"));
+  store_->Insert(QueuedRecord("c"));
   Commit();
   Reopen();
   EXPECT_THAT(ListInPages({}, 10), ElementsAre("c", "a"));
 }
 
-TEST_F(StoreTest, RequestIdsAreTextAndBelongToAUser) {
+TEST_P(StoreTest, RequestIdsAreTextAndBelongToAUser) {
   const std::string hostile("x'); DROP TABLE jobs; --\0a", 26);
-  store_->Insert(MakeRecord("a", "ann", "", hostile));
-  store_->Insert(MakeRecord("b", "bob", "", hostile));
+  store_->Insert(QueuedRecord("a", "ann", "", hostile));
+  store_->Insert(QueuedRecord("b", "bob", "", hostile));
   Commit();
   EXPECT_EQ(store_->FindRequest("bob", hostile).value().value_or(Record()).job().id(), "b");
   EXPECT_FALSE(store_->FindRequest("bob", hostile.substr(0, 24)).value());
   EXPECT_FALSE(store_->FindRequest("eve", hostile).value());
 }
 
-TEST_F(StoreTest, ListsAndTalliesAgreeWithAPlainList) {
+TEST_P(StoreTest, ListsAndTalliesAgreeWithAPlainList) {
   std::mt19937 random(7);
   const std::vector<std::string> users = {"ann", "bob", ""};
   const std::vector<std::string> groups = {"x", "y", ""};
@@ -160,7 +167,7 @@ TEST_F(StoreTest, ListsAndTalliesAgreeWithAPlainList) {
     if (model.empty() || random() % 2 == 0) {
       store_->Insert(*model.insert(
           model.begin(),
-          MakeRecord(absl::StrCat(change), users[random() % 2], groups[random() % 3])));
+          QueuedRecord(absl::StrCat(change), users[random() % 2], groups[random() % 3])));
     } else if (random() % 4 == 0) {
       store_->Remove(any->job().id());
       model.erase(any);
@@ -200,8 +207,31 @@ TEST_F(StoreTest, ListsAndTalliesAgreeWithAPlainList) {
   }
 }
 
-TEST_F(StoreTest, ReadsFramesInPagesAndKnowsTheirSegments) {
-  store_->Insert(MakeRecord("a"));
+TEST_P(StoreTest, ListsUnfinishedJobsOldestFirstAndKnowsWhichHasWaitedLongest) {
+  std::vector<std::string> unfinished;
+  for (int number = 0; number < 1500; ++number) {
+    Record record = QueuedRecord(absl::StrCat(number), "ann", std::string(50, 'g'));
+    record.mutable_job()->set_state(number % 4 == 3 ? v1::JOB_STATE_FAILED
+                                                    : kUnfinishedStates[number % 4]);
+    record.mutable_state_time()->set_seconds(std::abs(number - 400));
+    store_->Insert(record);
+    if (number % 4 != 3) unfinished.push_back(record.job().id());
+  }
+  Commit();
+  std::vector<std::string> listed;
+  EXPECT_TRUE(store_
+                  ->ListUnfinished([&](int64_t, const Record& record) {
+                    listed.push_back(record.job().id());
+                    return true;
+                  })
+                  .ok());
+  EXPECT_EQ(listed, unfinished);
+  EXPECT_EQ(store_->Oldest(v1::JOB_STATE_QUEUED).value().value_or(Store::Dated()).id, "400");
+  EXPECT_FALSE(store_->Oldest(v1::JOB_STATE_CANCELLED).value());
+}
+
+TEST_P(StoreTest, ReadsFramesInPagesAndKnowsTheirSegments) {
+  store_->Insert(QueuedRecord("a"));
   for (int index = 0; index < 5; ++index)
     store_->AddFrame("a", MakeFrame(index, index < 3 ? "p" : "q"));
   Commit();
@@ -210,24 +240,25 @@ TEST_F(StoreTest, ReadsFramesInPagesAndKnowsTheirSegments) {
   EXPECT_THAT(store_->Segments("a").value(), ElementsAre(Pair("p", 300), Pair("q", 500)));
 }
 
-TEST_F(StoreTest, AJobInTheRowOfARemovedOneInheritsNothing) {
-  store_->Insert(MakeRecord("a"));
+TEST_P(StoreTest, AJobInTheRowOfARemovedOneInheritsNothing) {
+  store_->Insert(QueuedRecord("a"));
   store_->SetOrigin("a", {});
   store_->AddFrame("a", MakeFrame(0, "p"));
   EXPECT_TRUE(store_->FindOrigin("a").value());
   store_->Remove("a");
-  store_->Insert(MakeRecord("b"));
+  store_->Insert(QueuedRecord("b"));
   Commit();
   EXPECT_FALSE(store_->FindOrigin("b").value());
   EXPECT_FALSE(store_->ReadFrames("b", 0, 1, 1).ok());
   EXPECT_THAT(store_->Segments("b").value(), IsEmpty());
 }
 
-TEST_F(StoreTest, NeverServesADamagedFrameOrSkipsAMissingOne) {
-  store_->Insert(MakeRecord("a"));
+TEST_P(StoreTest, NeverServesADamagedFrameOrSkipsAMissingOne) {
+  store_->Insert(QueuedRecord("a"));
   for (int index = 0; index < 6; ++index) store_->AddFrame("a", MakeFrame(index, "p"));
   Commit();
-  Tamper("UPDATE frames SET frame = x'' WHERE number = 2; DELETE FROM frames WHERE number = 4");
+  Tamper("UPDATE frames SET frame = '' WHERE number = 2");
+  Tamper("DELETE FROM frames WHERE number = 4");
   Reopen();
   EXPECT_EQ(store_->ReadFrames("a", 0, 9, 1000).value().size(), 2);
   EXPECT_TRUE(absl::IsDataLoss(store_->ReadFrames("a", 2, 9, 1000).status()));
@@ -235,16 +266,16 @@ TEST_F(StoreTest, NeverServesADamagedFrameOrSkipsAMissingOne) {
   EXPECT_TRUE(absl::IsDataLoss(store_->ReadFrames("a", 4, 9, 1000).status()));
 }
 
-TEST_F(StoreTest, ADamagedJobHidesNoOther) {
-  for (const char* id : {"a", "b", "c"}) store_->Insert(MakeRecord(id));
+TEST_P(StoreTest, ADamagedJobHidesNoOther) {
+  for (const char* id : {"a", "b", "c"}) store_->Insert(QueuedRecord(id));
   Commit();
-  Tamper("UPDATE jobs SET record = x'ff' WHERE id = 'b'");
+  Tamper("UPDATE jobs SET record = 'not a record' WHERE id = 'b'");
   Reopen();
   EXPECT_TRUE(absl::IsDataLoss(store_->Find("b").status()));
   EXPECT_THAT(ListInPages({}, 10), ElementsAre("c", "a"));
 }
 
-TEST_F(StoreTest, RefusesANewerOrForeignFileUntouched) {
+TEST_P(SqliteTest, RefusesANewerOrForeignFileUntouched) {
   for (const auto& [script, message] : {std::pair("PRAGMA user_version = 2", "newer Orrery"),
                                         {"PRAGMA application_id = 5", "another program"}}) {
     Tamper(script);

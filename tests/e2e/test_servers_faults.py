@@ -1,0 +1,123 @@
+"""Servers that die, freeze or are cut off, and a database that restarts."""
+
+import signal
+
+import grpc
+import pytest
+import rig
+from bench import servers as bench
+from bench.chaos import digest
+from harness.calls import refused
+from harness.postgres import Wire
+from harness.server import eventually
+from orrery.v1 import device_pb2, job_pb2
+from orrery.v1 import orrery_pb2 as api
+from servers_rig import (
+    NO_DEVICE,
+    SHORT_LEASE,
+    host_of,
+    only_frames_are_left,
+    postgres,
+    store,
+    with_device,
+)
+
+__all__ = ["postgres", "store"]  # Fixtures.
+
+
+def set_drained(server, name, drained):
+    if drained:
+        server.client.stub.DrainDevice(api.DrainDeviceRequest(id=name))
+    else:
+        server.client.stub.UndrainDevice(api.UndrainDeviceRequest(id=name))
+
+
+@pytest.mark.parametrize("fault", ["kill", "freeze", "cut"])
+def test_another_server_resumes_a_lost_ones_job_and_the_old_owner_spoils_nothing(store, fault):
+    heir = with_device(store, "heir")
+    set_drained(heir, "heir", True)
+    with Wire(store.postgres) as wire:
+        victim = with_device(store, "victim", SHORT_LEASE, f"--store={store.url(wire.port)}")
+        job_id = rig.submit(heir)
+        assert host_of(rig.under_way(heir, job_id)) == "victim"
+        if fault == "cut":
+            wire.whole.clear()
+        else:  # A frozen server's worker goes on writing.
+            victim.process.send_signal(signal.SIGKILL if fault == "kill" else signal.SIGSTOP)
+        set_drained(heir, "heir", False)
+        resumed = rig.until(heir, job_id, lambda job: host_of(job) == "heir")
+        assert resumed.progress.steps > 0, "it went on from a checkpoint"
+
+        # The old owner comes back in mid-job, with news of frames and checkpoints to publish.
+        rig.until(heir, job_id, lambda job: job.frame_count > resumed.frame_count)
+        wire.whole.set()
+        if fault != "kill":
+            victim.process.send_signal(signal.SIGCONT)
+            eventually(lambda: victim.log().count("joined the store") >= 2)
+            assert "lease has run out" in victim.log()
+        job = rig.finishes_unchanged(heir, job_id)
+        assert (job.retries, host_of(job)) == (0, "heir")
+        assert "damaged" not in heir.log()
+        assert heir.total("orrery_jobs_recovered_total") >= 1
+        only_frames_are_left(heir, job_id)
+        if fault != "kill":
+            set_drained(heir, "heir", True)
+            assert host_of(rig.succeeded(heir, rig.submit_small(heir))) == "victim"
+            assert digest(heir.client, job_id) == rig.unbroken(team=False)
+
+
+def test_a_job_of_a_frozen_server_can_be_cancelled(store):
+    front = store.start("front", NO_DEVICE)
+    victim = with_device(store, "victim", SHORT_LEASE)
+    job_id = rig.submit_endless(front)
+    rig.until(front, job_id, lambda job: job.progress.steps > 0)
+    victim.process.send_signal(signal.SIGSTOP)
+    cancelled = front.client.stub.CancelJob(api.CancelJobRequest(id=job_id))
+    assert cancelled.state == job_pb2.JOB_STATE_CANCELLED
+    assert not rig.devices(front)
+    victim.process.send_signal(signal.SIGCONT)
+    eventually(lambda: [d.state for d in rig.devices(front)] == [device_pb2.DEVICE_STATE_IDLE])
+    assert front.client.get(job_id) == cancelled
+
+
+@pytest.mark.parametrize("crash", [False, True], ids=["clean", "crash"])
+def test_a_database_restart_loses_nothing(store, crash):
+    server = with_device(store, "only")
+    job_id = rig.submit(server)
+    rig.under_way(server, job_id)
+    last = rig.submit_small(server)
+    store.postgres.stop(crash)
+    try:
+        eventually(lambda: server.total("orrery_healthy") == 0)
+        with refused(grpc.StatusCode.UNAVAILABLE, "job database"):
+            rig.submit_small(server)
+        with refused(grpc.StatusCode.UNAVAILABLE, "job database"):
+            server.client.get(job_id)
+    finally:
+        store.postgres.start()
+    eventually(lambda: server.total("orrery_healthy") == 1)
+    assert rig.finishes_unchanged(server, job_id).retries == 0
+    rig.succeeded(server, last)
+    assert "secret" not in server.log()
+
+
+def test_a_submit_whose_commit_was_not_heard_of_keeps_its_input(store):
+    with Wire(store.postgres) as wire:
+        front = store.start("front", NO_DEVICE, f"--store={store.url(wire.port)}?sslmode=disable")
+
+        def stored_unheard():
+            eventually(lambda: front.total("orrery_healthy") == 1)
+            wire.lose_answer_to = b"unheard"
+            with refused(grpc.StatusCode.UNAVAILABLE):
+                rig.submit(front, steps=4, frames=1, name="unheard")
+            return store.sql("SELECT convert_from(id, 'UTF8') FROM jobs")
+
+        job_id = eventually(stored_unheard)
+        front.stop()
+    rig.succeeded(with_device(store, "back"), job_id)
+
+
+def test_random_faults_lose_no_job_and_change_no_result(postgres):
+    figures = bench.run_chaos(postgres, faults=6, seed=2)
+    assert figures["jobs"] >= 6
+    assert (figures["lost"], figures["changed"], figures["doubled"]) == (0, 0, 0)
