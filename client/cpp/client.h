@@ -82,7 +82,7 @@ class Client {
       const std::function<void(const v1::Group&)>& on_poll = {}) const;
 
   absl::StatusOr<std::vector<v1::Device>> ListDevices() const;
-  // `device` is an id or an index.
+  // `device` is an id, an index, SERVER/INDEX, or a server's name for all its devices.
   absl::StatusOr<v1::Device> Drain(const std::string& device) const;
   absl::StatusOr<v1::Device> Undrain(const std::string& device) const;
 

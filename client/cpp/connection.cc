@@ -48,11 +48,14 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> MakeCredentials(
   return grpc::SslCredentials(tls);
 }
 
-grpc::ChannelArguments MakeArguments(const ConnectOptions& options, const Target& target) {
+grpc::ChannelArguments MakeArguments(const ConnectOptions& options, const Target& target,
+                                     bool alone) {
   grpc::ChannelArguments arguments;
-  // A server hangs up on a client that pings more often than every 30 s.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 45'000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
+  // A server hangs up on a client that pings more often than every 5 s. With others to turn to, a
+  // silent one is given up sooner.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, alone ? 45'000 : 7'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, alone ? 20'000 : 5'000);
+  if (!alone) arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 3'000);  // The time to connect.
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 200);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2'000);
@@ -91,25 +94,26 @@ std::string Cause(const grpc::Status& status) {
 
 absl::StatusOr<std::shared_ptr<Connection>> Connection::Create(ConnectOptions options) {
   std::shared_ptr<Connection> connection(new Connection);
-  ASSIGN_OR_RETURN(connection->target_, FindTarget(options));
-  const Target& target = connection->target_;
-  ASSIGN_OR_RETURN(const auto credentials, MakeCredentials(options, target));
-  connection->channel_ =
-      grpc::CreateCustomChannel(target.name, credentials, MakeArguments(options, target));
-  connection->stub_ = v1::Orrery::NewStub(connection->channel_);
+  ASSIGN_OR_RETURN(const std::vector<Target> targets, FindTargets(options));
+  for (const Target& target : targets) {
+    ASSIGN_OR_RETURN(const auto credentials, MakeCredentials(options, target));
+    const auto channel = grpc::CreateCustomChannel(
+        target.name, credentials, MakeArguments(options, target, /*alone=*/targets.size() == 1));
+    connection->endpoints_.push_back({target, channel, v1::Orrery::NewStub(channel)});
+  }
   if (options.user.empty()) options.user = LoginName();
   connection->options_ = std::move(options);
   return connection;
 }
 
-bool Connection::AwaitFirstContact(const std::stop_token& stop) {
+bool Connection::AwaitFirstContact(grpc::Channel& channel, const std::stop_token& stop) {
   const absl::Time deadline = absl::Now() + kFirstContactTimeout;
   while (!reached_ && !stop.stop_requested()) {
-    const grpc_connectivity_state state = channel_->GetState(/*try_to_connect=*/true);
+    const grpc_connectivity_state state = channel.GetState(/*try_to_connect=*/true);
     if (state == GRPC_CHANNEL_READY) reached_ = true;
     if (state != GRPC_CHANNEL_IDLE && state != GRPC_CHANNEL_CONNECTING) break;
     if (absl::Now() > deadline) return false;
-    AwaitChange(*channel_, state);
+    AwaitChange(channel, state);
   }
   return true;
 }
@@ -118,7 +122,7 @@ absl::Status Connection::Unreachable(const std::string& cause) const {
   const bool absent = absl::StrContains(cause, "refused") || absl::StrContains(cause, "No such");
   const char* advice =
       absent ? "Start one with `orrery-server`, or name another with --server or ORRERY_SERVER"
-      : target_.tls
+      : endpoints_.back().target.tls
           ? "Check the address, that the server uses TLS, that --tls-ca names the authority of its "
             "certificate, and whether it wants --tls-cert and --tls-key"
           : "Check the address (--server or ORRERY_SERVER); if the server uses TLS, pass --tls or "
@@ -133,39 +137,58 @@ void Connection::Notify(const std::string& notice) const {
 
 absl::Status Connection::Call(const std::stop_token& stop,
                               const std::function<grpc::Status(Attempt&)>& call) {
-  if (!AwaitFirstContact(stop)) return Unreachable("no answer");
+  const size_t count = endpoints_.size();
   absl::Time lost_at = absl::InfiniteFuture();
+  const Endpoint* endpoint = nullptr;
   const auto heard = [&] {
     reached_ = true;
-    if (lost_at != absl::InfiniteFuture()) Notify("the server is back");
+    if (lost_at != absl::InfiniteFuture()) {
+      Notify(count == 1 ? "the server is back" : "going on with " + endpoint->target.address);
+    }
     lost_at = absl::InfiniteFuture();
   };
-  for (bool repeated = false;; repeated = true) {
+  bool repeated = false;
+  for (size_t tries = 1;; ++tries) {
+    size_t index = current_;
+    endpoint = &endpoints_[index];
     grpc::ClientContext context;
     context.AddMetadata("orrery-user-bin", options_.user);
     if (!options_.token.empty()) context.AddMetadata("authorization", "Bearer " + options_.token);
     const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
-    Attempt attempt{*stub_, context, repeated, heard};
-    const grpc::Status status = call(attempt);
+    Attempt attempt{*endpoint->stub, context, repeated, heard};
+    const grpc::Status status = AwaitFirstContact(*endpoint->channel, stop)
+                                    ? call(attempt)
+                                    : grpc::Status(grpc::UNAVAILABLE, "no answer");
     if (!IsLoss(status)) {
       heard();
       return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
     }
     if (stop.stop_requested()) return absl::CancelledError("interrupted");
-    if (!reached_) return Unreachable(Cause(status));
+    current_.compare_exchange_strong(index, (index + 1) % count);  // Unless another call has.
+    if (!reached_) {
+      if (tries < count) continue;
+      return Unreachable(Cause(status));
+    }
 
+    repeated = true;
     const bool news = lost_at == absl::InfiniteFuture();
-    if (news) lost_at = absl::Now();
-    const std::string loss =
-        absl::StrCat("lost the server at ", options_.address, " (", Cause(status), ")");
-    if (absl::Now() - lost_at >= options_.reconnect_timeout) return absl::UnavailableError(loss);
     if (news) {
-      Notify(absl::StrCat(loss, "; trying again for ",
+      lost_at = absl::Now();
+      tries = 1;
+    }
+    const std::string loss =
+        absl::StrCat("lost the server at ", endpoint->target.address, " (", Cause(status), ")");
+    if (tries >= count && absl::Now() - lost_at >= options_.reconnect_timeout) {
+      return absl::UnavailableError(loss);
+    }
+    if (news) {
+      Notify(absl::StrCat(loss, count == 1 ? "; trying again for " : "; trying each server for ",
                           absl::FormatDuration(options_.reconnect_timeout)));
     }
     // Not a sleep: a call on a broken channel fails without polling, and gRPC then notices a new
     // connection only every five seconds.
-    AwaitChange(*channel_, channel_->GetState(/*try_to_connect=*/true));
+    grpc::Channel& next = *endpoints_[current_].channel;
+    if (tries >= count) AwaitChange(next, next.GetState(/*try_to_connect=*/true));
   }
 }
 

@@ -1,4 +1,4 @@
-// The channel under a Client, and its rule for trying again. Internal to this folder.
+// The channels under a Client, and its rule for trying again. Internal to this folder.
 #ifndef ORRERY_CLIENT_CPP_CONNECTION_H_
 #define ORRERY_CLIENT_CPP_CONNECTION_H_
 
@@ -9,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <stop_token>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/cpp/options.h"
@@ -31,22 +32,27 @@ class Connection {
  public:
   static absl::StatusOr<std::shared_ptr<Connection>> Create(ConnectOptions options);
 
-  // Runs `call`, and again while the server is away, provided that it was ever reached. `call`
-  // must be safe to repeat. CANCELLED once `stop` is requested.
+  // Runs `call`, and again, on each server in turn, while they are away, provided that one was ever
+  // reached. `call` must be safe to repeat. CANCELLED once `stop` is requested.
   absl::Status Call(const std::stop_token& stop, const std::function<grpc::Status(Attempt&)>& call);
 
  private:
+  struct Endpoint {
+    Target target;
+    std::shared_ptr<grpc::Channel> channel;
+    std::unique_ptr<v1::Orrery::Stub> stub;
+  };
+
   Connection() = default;
 
   // Waits for the first connection to succeed or fail; false if it does neither in time.
-  bool AwaitFirstContact(const std::stop_token& stop);
+  bool AwaitFirstContact(grpc::Channel& channel, const std::stop_token& stop);
   absl::Status Unreachable(const std::string& cause) const;
   void Notify(const std::string& notice) const;
 
   ConnectOptions options_;
-  Target target_;
-  std::shared_ptr<grpc::Channel> channel_;
-  std::unique_ptr<v1::Orrery::Stub> stub_;
+  std::vector<Endpoint> endpoints_;
+  std::atomic<size_t> current_ = 0;
   std::atomic<bool> reached_ = false;
 };
 

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/status_macros.h"
 
@@ -47,10 +48,9 @@ absl::StatusOr<Target> ParseAddress(const std::string& address) {
   return Target{absl::StrCat("dns:///", host, ":", port), IsLoopback(host), tls};
 }
 
-}  // namespace
-
-absl::StatusOr<Target> FindTarget(const ConnectOptions& options) {
-  ASSIGN_OR_RETURN(Target target, ParseAddress(options.address));
+absl::StatusOr<Target> FindTarget(const std::string& address, const ConnectOptions& options) {
+  ASSIGN_OR_RETURN(Target target, ParseAddress(address));
+  target.address = address;
   if (options.certificate_file.empty() != options.key_file.empty()) {
     return absl::InvalidArgumentError(
         "mutual TLS needs both a certificate and its key (--tls-cert and --tls-key)");
@@ -63,10 +63,31 @@ absl::StatusOr<Target> FindTarget(const ConnectOptions& options) {
   }
   if (!options.token.empty() && !target.tls && !target.local && !options.allow_plaintext_token) {
     return absl::InvalidArgumentError(absl::StrCat(
-        "the token would travel to ", options.address,
+        "the token would travel to ", address,
         " unencrypted; pass --tls, or --allow-plaintext-token on a network you trust"));
   }
   return target;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Target>> FindTargets(const ConnectOptions& options) {
+  std::vector<std::string> addresses;
+  for (const absl::string_view piece : absl::StrSplit(options.address, ',')) {
+    // A socket's path may hold commas.
+    if (!addresses.empty() && addresses.back().starts_with("unix:") &&
+        !absl::StartsWith(piece, "unix:")) {
+      absl::StrAppend(&addresses.back(), ",", piece);
+    } else {
+      addresses.emplace_back(absl::StripLeadingAsciiWhitespace(piece));
+    }
+  }
+  std::vector<Target> targets;
+  for (const std::string& address : addresses) {
+    ASSIGN_OR_RETURN(Target target, FindTarget(address, options));
+    targets.push_back(std::move(target));
+  }
+  return targets;
 }
 
 }  // namespace orrery::client

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -12,6 +13,8 @@ namespace orrery::client {
 
 struct ConnectOptions {
   // "host:port", "host" for the usual port, or "unix:PATH". "grpcs://host:port" also turns TLS on.
+  // Servers that share a store can be listed with commas. A client stays with one until it is lost,
+  // and then turns to the next.
   std::string address = "127.0.0.1:50051";
 
   // Any of the other TLS options turns it on too.
@@ -40,10 +43,11 @@ struct Target {
   std::string name;  // As gRPC takes it.
   bool local = false;
   bool tls = false;
+  std::string address;  // As it was written.
 };
 
 // Checks the options against each other, with no I/O, and says where they lead.
-absl::StatusOr<Target> FindTarget(const ConnectOptions& options);
+absl::StatusOr<std::vector<Target>> FindTargets(const ConnectOptions& options);
 
 }  // namespace orrery::client
 

@@ -74,26 +74,30 @@ class Connection:
 
     async def greet(self) -> None:
         """Fails at once if no server is there, or if it refuses this user."""
-        try:
-            request = orrery_pb2.ListDevicesRequest()
-            await self.transport.call("ListDevices", request, _FIRST_CONTACT_SECONDS)
-        except grpc.RpcError as error:
-            silent = error.code() == StatusCode.DEADLINE_EXCEEDED
-            if not silent and not _is_loss(error):
-                raise _exception(error) from None
-            cause = "no answer" if silent else _cause(error)
-            if "refused" in cause or "No such" in cause:
-                advice = "Start one with `orrery-server`, or name none for a private one"
-            elif self.route.credentials:
-                advice = (
-                    "Check the address, that the server uses TLS, that tls_ca names the authority "
-                    "of its certificate, and whether it wants tls_cert and tls_key"
-                )
-            else:
-                advice = "Check the address; if the server uses TLS, pass tls=True or tls_ca"
-            raise errors.Unavailable(
-                f"cannot reach a server at {self.route.address} ({cause}). {advice}"
-            ) from None
+        for index in range(len(self.transport.routes)):
+            try:
+                request = orrery_pb2.ListDevicesRequest()
+                await self.transport.call("ListDevices", request, _FIRST_CONTACT_SECONDS)
+                return
+            except grpc.RpcError as error:
+                silent = error.code() == StatusCode.DEADLINE_EXCEEDED
+                if not silent and not _is_loss(error):
+                    raise _exception(error) from None
+                cause = "no answer" if silent else _cause(error)
+                self.transport.turn_from(index)
+        if "refused" in cause or "No such" in cause:
+            advice = "Start one with `orrery-server`, or name none for a private one"
+        elif "job database" in cause:
+            advice = "Its log says why"
+        elif self.route.credentials:
+            advice = (
+                "Check the address, that the server uses TLS, that tls_ca names the authority "
+                "of its certificate, and whether it wants tls_cert and tls_key"
+            )
+        else:
+            advice = "Check the address; if the server uses TLS, pass tls=True or tls_ca"
+        addresses = ",".join(route.address for route in self.transport.routes)
+        raise errors.Unavailable(f"cannot reach a server at {addresses} ({cause}). {advice}")
 
     async def close(self) -> None:
         self.closed = True
@@ -117,12 +121,13 @@ class Connection:
         outage = _Outage(self, deadline)
         while True:
             self._check_open()
+            used = self.transport.current
             try:
                 messages = request() if callable(request) else request
                 answer = await self.transport.call(method, messages, _left(deadline))
             except grpc.RpcError as error:
                 if _is_loss(error):
-                    await outage.endure(_cause(error))
+                    await outage.endure(used, _cause(error))
                     continue
                 if recover and outage.since is not None:
                     return await recover(_exception(error))
@@ -137,6 +142,7 @@ class Connection:
         outage = _Outage(self, deadline)
         while (wanted := request()) is not None:
             self._check_open()
+            used = self.transport.current
             try:
                 async with aclosing(self.transport.stream(method, wanted, _left(deadline))) as call:
                     async for message in call:
@@ -146,7 +152,7 @@ class Connection:
             except grpc.RpcError as error:
                 if not _is_loss(error):
                     raise _exception(error) from None
-                await outage.endure(_cause(error))
+                await outage.endure(used, _cause(error))
 
     def _check_open(self) -> None:
         if self.closed:
@@ -161,26 +167,37 @@ class _Outage:
     def __init__(self, connection: Connection, deadline: float) -> None:
         self.connection, self.deadline = connection, deadline
         self.since: float | None = None
+        self.tries = 0
 
-    async def endure(self, cause: str) -> None:
-        """Returns when it is time to try again."""
+    async def endure(self, used: int, cause: str) -> None:
+        """Returns when it is time to try again, on the next server if there are several."""
         self.connection._check_open()
         route, server, now = self.connection.route, self.connection.server, time.monotonic()
         if server:
             message = f"the private server stopped ({cause})\n{server.log()}"
             raise errors.Unavailable(message.strip()) from None
-        loss = f"lost the server at {route.address} ({cause})"
+        transport = self.connection.transport
+        transport.turn_from(used)
+        loss = f"lost the server at {transport.routes[used].address} ({cause})"
         if self.since is None:
-            self.since = now
+            self.since, self.tries = now, 0
             if route.reconnect > 0:
-                _log.warning("%s; trying again for %g s", loss, route.reconnect)
+                whom = "each server" if route.others else "again"
+                _log.warning("%s; trying %s for %g s", loss, whom, route.reconnect)
+        self.tries += 1
+        if self.tries < len(transport.routes):
+            return
         if now - self.since >= route.reconnect:
             raise errors.Unavailable(loss) from None
         if now >= self.deadline:
             raise errors.Timeout(loss) from None
-        await self.connection.transport.sleep(0.1)
+        await transport.sleep(0.1)
 
     def end(self) -> None:
         if self.since is not None:
-            _log.warning("the server is back")
+            transport = self.connection.transport
+            if len(transport.routes) == 1:
+                _log.warning("the server is back")
+            else:
+                _log.warning("going on with %s", transport.routes[transport.current].address)
         self.since = None

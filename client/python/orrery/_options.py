@@ -4,7 +4,7 @@ import getpass
 import ipaddress
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypedDict
 
@@ -38,6 +38,7 @@ class Route:
     arguments: list[tuple[str, int | str]]
     metadata: tuple[tuple[str, str | bytes], ...]
     reconnect: float
+    others: tuple["Route", ...] = ()  # Further servers of the same store.
 
 
 _ADDRESS = re.compile(
@@ -136,6 +137,14 @@ def private_route(address: str, options: Options) -> Route:
 
 
 def find_route(address: str, options: Options) -> Route:
+    addresses = [address]
+    if isinstance(address, str):  # A socket's path may hold commas.
+        addresses = re.findall(r", *(unix:.*?(?=,unix:|$)|[^,]*)", f",{address}")
+    first, *others = (_find_one(one, options) for one in addresses)
+    return replace(first, others=tuple(others))
+
+
+def _find_one(address: str, options: Options) -> Route:
     target, local, tls = _parse(address)
     authority = _pem("tls_ca", options.get("tls_ca"), "CERTIFICATE")
     certificate = _pem("tls_cert", options.get("tls_cert"), "CERTIFICATE")

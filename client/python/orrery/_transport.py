@@ -34,29 +34,57 @@ def _serialise(request: Message | bytes) -> bytes:
     return request if isinstance(request, bytes) else request.SerializeToString()
 
 
+# With other servers to turn to, a silent one is given up sooner. The last is the time to connect.
+_IMPATIENT = {
+    "grpc.keepalive_time_ms": 7_000,
+    "grpc.keepalive_timeout_ms": 5_000,
+    "grpc.http2.ping_timeout_ms": 5_000,
+    "grpc.min_reconnect_backoff_ms": 3_000,
+}
+
+
+def _methods_of(channel: Any) -> dict[str, Any]:
+    methods = {}
+    service = orrery_pb2.DESCRIPTOR.services_by_name["Orrery"]
+    for method in service.methods:
+        ends = (method.client_streaming, method.server_streaming)
+        shape = "_".join("stream" if streaming else "unary" for streaming in ends)
+        methods[method.name] = getattr(channel, shape)(
+            f"/{service.full_name}/{method.name}",
+            _serialise,
+            message_factory.GetMessageClass(method.output_type).FromString,
+        )
+    return methods
+
+
 class Transport(ABC):
-    """Methods go by their names in the service. Failures are `grpc.RpcError`."""
+    """Methods go by their names in the service. Failures are `grpc.RpcError`.
+
+    Calls go to the server `routes[current]`. A channel connects only if it is used.
+    """
 
     def __init__(self, route: Route, library: Any) -> None:
-        self.channel = (
-            library.secure_channel(route.target, route.credentials, route.arguments)
-            if route.credentials
-            else library.insecure_channel(route.target, route.arguments)
-        )
-        self._metadata = route.metadata
-        self._methods = {}
-        service = orrery_pb2.DESCRIPTOR.services_by_name["Orrery"]
-        for method in service.methods:
-            ends = (method.client_streaming, method.server_streaming)
-            shape = "_".join("stream" if streaming else "unary" for streaming in ends)
-            self._methods[method.name] = getattr(self.channel, shape)(
-                f"/{service.full_name}/{method.name}",
-                _serialise,
-                message_factory.GetMessageClass(method.output_type).FromString,
+        self.routes = (route, *route.others)
+        self.current = 0
+        self._channels = []
+        for one in self.routes:
+            arguments = list((dict(one.arguments) | (_IMPATIENT if route.others else {})).items())
+            self._channels.append(
+                library.secure_channel(one.target, one.credentials, arguments)
+                if one.credentials
+                else library.insecure_channel(one.target, arguments)
             )
+        self.channel = self._channels[0]
+        self._metadata = route.metadata
+        self._methods = [_methods_of(channel) for channel in self._channels]
+
+    def turn_from(self, lost: int) -> None:
+        if self.current == lost:  # Else another call has turned already.
+            self.current = (lost + 1) % len(self.routes)
 
     def _start(self, method: str, request: object, timeout: float | None) -> Any:
-        return self._methods[method](request, timeout=timeout, metadata=self._metadata)
+        start = self._methods[self.current][method]
+        return start(request, timeout=timeout, metadata=self._metadata)
 
     @abstractmethod
     async def call(self, method: str, request: object, timeout: float | None) -> Any:
@@ -102,14 +130,15 @@ class Blocking(Transport):
         return work()
 
     async def close(self) -> None:
-        self.channel.close()
+        for channel in self._channels:
+            channel.close()
 
 
 class Asyncio(Transport):
     def __init__(self, route: Route) -> None:
         super().__init__(route, grpc.aio)
         # grpc.aio loses the server's reason for refusing an upload if a write is under way, and
-        # would encode the chunks on the event loop. This channel connects only if it is used.
+        # would encode the chunks on the event loop.
         self._uploads = Blocking(route)
 
     async def call(self, method: str, request: object, timeout: float | None) -> Any:
@@ -117,7 +146,7 @@ class Asyncio(Transport):
             return await self._start(method, request, timeout)
         ended: Future[None] = Future()
         ended.set_running_or_notify_cancel()
-        call = self._uploads._methods[method].future(request, timeout, self._metadata)
+        call = self._uploads._methods[self.current][method].future(request, timeout, self._metadata)
         try:
             call.add_done_callback(lambda _: ended.set_result(None))
             await asyncio.wrap_future(ended)
@@ -143,4 +172,5 @@ class Asyncio(Transport):
 
     async def close(self) -> None:
         await self._uploads.close()
-        await self.channel.close()
+        for channel in self._channels:
+            await channel.close()

@@ -23,27 +23,46 @@ namespace {
 
 using ::testing::ElementsAre;
 
+absl::StatusOr<client::Target> FirstTarget(const client::ConnectOptions& options) {
+  const auto targets = client::FindTargets(options);
+  if (!targets.ok()) return targets.status();
+  return targets->front();
+}
+
+TEST(Target, EachOfAListIsChecked) {
+  const auto names = [](const char* list) {
+    std::vector<std::string> found;
+    const auto targets = client::FindTargets({.address = list});
+    for (const client::Target& target : targets.value()) found.push_back(target.name);
+    return found;
+  };
+  EXPECT_THAT(names("a:1, [::1]:2,b"),
+              ElementsAre("dns:///a:1", "dns:///[::1]:2", "dns:///b:50051"));
+  EXPECT_THAT(names("unix:/a,b,unix:/c"), ElementsAre("unix:/a,b", "unix:/c"));
+  EXPECT_FALSE(FirstTarget({.address = "a:1,"}).ok());
+  EXPECT_FALSE(FirstTarget({.address = "localhost,gpu.invalid", .token = "t"}).ok());
+}
+
 TEST(Target, KnowsLocalAddresses) {
   for (const char* address : {"localhost", "127.0.0.1:1", "127.8.9.10:1", "[::1]:5", "unix:/a/b"}) {
-    EXPECT_TRUE(client::FindTarget({.address = address})->local) << address;
+    EXPECT_TRUE(FirstTarget({.address = address})->local) << address;
   }
   for (const char* address : {"gpu.invalid:1", "127.0.0.1.invalid", "localhost.invalid:1"}) {
-    EXPECT_FALSE(client::FindTarget({.address = address})->local) << address;
+    EXPECT_FALSE(FirstTarget({.address = address})->local) << address;
   }
-  EXPECT_EQ(client::FindTarget({.address = "gpu.invalid"})->name, "dns:///gpu.invalid:50051");
+  EXPECT_EQ(FirstTarget({.address = "gpu.invalid"})->name, "dns:///gpu.invalid:50051");
   for (const char* address : {"", ":1", "a:b", "a:70000", "a b:1", "::1"}) {
-    EXPECT_FALSE(client::FindTarget({.address = address}).ok()) << address;
+    EXPECT_FALSE(FirstTarget({.address = address}).ok()) << address;
   }
 }
 
 TEST(Target, ATokenLeavesTheMachineOnlyUnderTls) {
-  EXPECT_FALSE(client::FindTarget({.address = "gpu.invalid", .token = "t"}).ok());
-  EXPECT_TRUE(client::FindTarget({.address = "grpcs://gpu.invalid", .token = "t"})->tls);
+  EXPECT_FALSE(FirstTarget({.address = "gpu.invalid", .token = "t"}).ok());
+  EXPECT_TRUE(FirstTarget({.address = "grpcs://gpu.invalid", .token = "t"})->tls);
   EXPECT_TRUE(
-      client::FindTarget({.address = "gpu.invalid", .token = "t", .allow_plaintext_token = true})
-          .ok());
-  EXPECT_TRUE(client::FindTarget({.token = "t"}).ok());
-  EXPECT_FALSE(client::FindTarget({.token = "t\nx: y"}).ok());
+      FirstTarget({.address = "gpu.invalid", .token = "t", .allow_plaintext_token = true}).ok());
+  EXPECT_TRUE(FirstTarget({.token = "t"}).ok());
+  EXPECT_FALSE(FirstTarget({.token = "t\nx: y"}).ok());
 }
 
 // Frame k has k + 1 bodies of mass k, a chunk each.
