@@ -5,6 +5,8 @@
 #include <iterator>
 #include <utility>
 
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "base/log.h"
 #include "base/status_macros.h"
@@ -21,6 +23,13 @@ bool IsForsaken(const std::filesystem::path& folder) {
     return std::filesystem::last_write_time(folder / name, error) < cutoff && !error;
   };
   return old(".") && std::ranges::all_of(ListFolder(folder), old);
+}
+
+// The attempt that wrote a file, such as 3 for frames-3.log; 0 for an input.
+int AttemptOf(const std::string& name) {
+  const std::vector<std::string> parts = absl::StrSplit(name, absl::ByAnyChar("-."));
+  int attempt = 0;
+  return parts.size() > 1 && absl::SimpleAtoi(parts[1], &attempt) ? attempt : 0;
 }
 
 }  // namespace
@@ -134,6 +143,8 @@ absl::Status Ledger::FindLeftovers(const std::string& id, const std::vector<std:
   ASSIGN_OR_RETURN(const auto lengths, store_->Segments(id));
   ASSIGN_OR_RETURN(const std::optional<Origin> origin, store_->FindOrigin(id));
   for (const std::string& name : names) {
+    // A restored volume can be ahead of its database, and those names will be used again.
+    if (shared_ != nullptr && AttemptOf(name) > record->attempt()) continue;
     if (const auto published = lengths.find(name); published != lengths.end()) {
       chores_.push_back({folder / name, published->second});
     } else if (!origin || (name != origin->leg().bodies().segment() &&
