@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
 # Writes a data folder to stdout as a tar archive, whether or not a server is using it.
 #
-# The server is stopped with SIGSTOP while its database is copied and its jobs' files are
+# A single server is stopped with SIGSTOP while its database is copied and its jobs' files are
 # hard-linked. That fixes what a kill -9 would have left: the files only grow, and a server that
 # starts cuts them to the lengths in its database. Workers go on computing meanwhile.
+#
+# The servers of a PostgreSQL store, which --store or ORRERY_STORE names, are not stopped. They
+# remove no file while this holds a lock in the database, so all that its dump names is linked.
 set -euo pipefail
 shopt -s nullglob
 
@@ -12,7 +15,79 @@ fail() {
   exit "${2:-1}"
 }
 
-[[ $# == 1 && $1 != -* && ! -t 1 ]] || fail "usage: orrery-backup DATA_DIR > FILE.tar" 2
+# Status 1 says that a file grew while it was read.
+write_archive() {
+  local status=0
+  tar -c --warning=no-file-changed --warning=no-file-shrank "$@" || status=$?
+  ((status <= 1)) || fail "the archive is not complete"
+}
+
+# Moves any password from $store to the environment, where ps does not show it.
+hide_password() {
+  local password=
+  if [[ $store =~ ^([a-z]+://[^:@/]*):([^@/]*)(@.*)$ ]]; then
+    password=${BASH_REMATCH[2]} store=${BASH_REMATCH[1]}${BASH_REMATCH[3]}
+  fi
+  if [[ $store =~ ^(.*[?\&])password=([^\&]*)\&?(.*)$ ]]; then
+    password=${BASH_REMATCH[2]} store=${BASH_REMATCH[1]}${BASH_REMATCH[3]}
+  fi
+  # An @ or a / in a password leaves pieces of it where libpq's messages would show them.
+  [[ $store =~ ^postgres(ql)?://([^:@/]*@)?[^@?]*(\?.*)?$ ]] ||
+    fail "name the store as postgresql://USER@HOST/DATABASE, in ORRERY_STORE or with --store" 2
+  password=${password//\\/%5c}
+  [[ -z $password ]] || printf -v PGPASSWORD %b "${password//%/\\x}"
+  export PGPASSWORD
+}
+
+# Prints the first column of a query's one row, from the session that holds the locks.
+ask() {
+  local answer
+  { echo "$1;" >&"$to_session" && read -r answer <&"$from_session"; } ||
+    fail "the database does not answer, so there is no backup"
+  echo "$answer"
+}
+
+back_up_shared_store() {
+  hide_password
+  command -v pg_dump >/dev/null || fail "pg_dump is missing; install postgresql-client"
+  coproc psql -XqAtw -v ON_ERROR_STOP=1 -d "$store"
+  exec {from_session}<&"${COPROC[0]}" {to_session}>&"${COPROC[1]}"
+  # "ORRYBACK", as in server/jobs/postgres_schema.h. The next number keeps other backups out.
+  local lock=$((0x4f5252594241434b)) answer tries
+  answer=$(ask "SELECT id FROM orrery.store")
+  [[ $answer == "$(<"$1/store-id")" ]] || fail "$1 is not the volume of that store" 2
+  answer=$(ask "SELECT pg_try_advisory_lock($((lock + 1)))")
+  [[ $answer == t ]] || fail "another backup of $1 is under way"
+  stage=$(realpath -- "$1")/.backup
+  rm -rf "$stage"
+  trap 'rm -rf "$stage"' EXIT
+  mkdir -m 0700 "$stage"
+
+  ask "SELECT pg_advisory_lock($lock)" >/dev/null
+  pg_dump -w --format custom --schema orrery --file "$stage/jobs.dump" -d "$store"
+  # Files that the dump does not name, such as those of a broken upload, can still vanish.
+  for tries in 5 4 3 2 1 0; do
+    cp -alf -- "$1/jobs" "$1/store-id" "$stage" && break
+    ((tries > 0)) || fail "cannot link the jobs' files"
+  done
+  answer=$(ask "SELECT pg_advisory_unlock($lock)")
+  [[ $answer == t ]] || fail "the lock in the database was lost; try again"
+
+  # The id comes last, so that a server refuses what is left of an archive that was cut short.
+  write_archive -C "$stage" jobs.dump jobs store-id
+}
+
+store=${ORRERY_STORE:-}
+if [[ $# == 3 && $1 == --store ]]; then
+  store=$2
+  shift 2
+fi
+[[ $# == 1 && $1 != -* && ! -t 1 ]] ||
+  fail "usage: orrery-backup [--store URL] DATA_DIR > FILE.tar" 2
+if [[ -r $1/store-id ]]; then
+  back_up_shared_store "$1"
+  exit
+fi
 [[ -r $1/jobs.db && -e $1/lock ]] ||
   fail "cannot read $1/jobs.db; name the server's --data-dir, and run as its user or as root" 2
 CDPATH='' cd -- "$1"
@@ -66,8 +141,5 @@ thaw
 exec 9<&-
 
 # The database comes last, so that a server refuses what is left of an archive that was cut short.
-# Status 1 says that a file grew while it was read.
 cd "$stage"
-status=0
-tar -c --warning=no-file-changed --warning=no-file-shrank jobs jobs.db-* jobs.db || status=$?
-((status <= 1)) || fail "the archive is not complete"
+write_archive jobs jobs.db-* jobs.db

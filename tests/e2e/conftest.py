@@ -2,6 +2,7 @@ import os
 import subprocess
 
 import pytest
+from harness.postgres import Postgres, Store
 from harness.server import BIN, ROOT, Server
 
 
@@ -30,6 +31,21 @@ def start_server(tmp_path):
     for running in started:
         running.stop()
         print(running.log())
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres("-c", "fsync=off") as running:
+        yield running
+
+
+@pytest.fixture
+def store(postgres, tmp_path):
+    """A new PostgreSQL store, which starts servers for one test alone."""
+    with Store(postgres, tmp_path) as new:
+        yield new
+    for running in new.servers:
+        print(running.folder.name, running.log(), sep="\n")
 
 
 @pytest.fixture

@@ -1,28 +1,12 @@
 """What the tests of many servers share."""
 
-import pytest
 import rig
-from harness.postgres import Postgres, Store
 from harness.server import eventually
 from orrery.v1 import job_pb2
 
 NO_DEVICE = "--devices=none"
 # For a server that is going to be lost. Calls go to others, which a slow machine does not unseat.
 SHORT_LEASE = "--lease=1s"
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    with Postgres("-c", "fsync=off") as running:
-        yield running
-
-
-@pytest.fixture
-def store(postgres, tmp_path):
-    with Store(postgres, tmp_path) as new:
-        yield new
-    for server in new.servers:
-        print(server.folder.name, server.log(), sep="\n")
 
 
 def with_device(store, name, *flags, env=None):

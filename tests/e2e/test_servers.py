@@ -17,18 +17,7 @@ from harness.server import eventually
 from orrery import aio
 from orrery.v1 import device_pb2, job_pb2
 from orrery.v1 import orrery_pb2 as api
-from servers_rig import (
-    NO_DEVICE,
-    host_of,
-    only_frames_are_left,
-    postgres,
-    running_on,
-    store,
-    summed,
-    with_device,
-)
-
-__all__ = ["postgres", "store"]  # Fixtures.
+from servers_rig import NO_DEVICE, host_of, only_frames_are_left, running_on, summed, with_device
 
 
 def endless(server, user="ann", **fields):

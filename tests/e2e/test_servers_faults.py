@@ -12,17 +12,7 @@ from harness.postgres import Wire
 from harness.server import eventually
 from orrery.v1 import device_pb2, job_pb2
 from orrery.v1 import orrery_pb2 as api
-from servers_rig import (
-    NO_DEVICE,
-    SHORT_LEASE,
-    host_of,
-    only_frames_are_left,
-    postgres,
-    store,
-    with_device,
-)
-
-__all__ = ["postgres", "store"]  # Fixtures.
+from servers_rig import NO_DEVICE, SHORT_LEASE, host_of, only_frames_are_left, with_device
 
 
 def set_drained(server, name, drained):
