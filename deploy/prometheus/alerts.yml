@@ -10,10 +10,10 @@ groups:
           summary: "{{ $labels.instance }} does not answer."
           runbook: docs/monitoring.md#orrerydown
 
-      # A server with a working device is unhealthy only because of its database.
+      # A server with a working device, or with none at all, is unhealthy only because of its database.
       - alert: OrreryNoHealthyDevice
         expr: |
-          orrery_healthy == 0
+          orrery_healthy == 0 and on (instance) orrery_device_state
           unless on (instance) orrery_device_state{state=~"idle|busy|draining|drained"} == 1
         for: 2m
         labels: {severity: critical}
@@ -25,6 +25,7 @@ groups:
         expr: |
           orrery_healthy == 0
           and on (instance) orrery_device_state{state=~"idle|busy|draining|drained"} == 1
+          or orrery_healthy == 0 unless on (instance) orrery_device_state
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -55,6 +56,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has restarted {{ $value }} times in 30 minutes."
           runbook: docs/monitoring.md#orreryservercrashloop
+
+      # Any of a store's servers may be the one that notices.
+      - alert: OrreryServersLost
+        expr: sum(increase(orrery_servers_lost_total[30m])) > 2.5
+        labels: {severity: warning}
+        annotations:
+          summary: "Servers keep losing their leases, and their jobs the work since a checkpoint."
+          runbook: docs/monitoring.md#orreryserverslost
 
       # The server ends a stall at --hang-timeout, so one is remembered for a while.
       - alert: OrreryJobStalled

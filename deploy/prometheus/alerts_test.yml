@@ -31,6 +31,7 @@ tests:
       - {series: 'orrery_healthy{instance="store"}', values: 0x5}
       - {series: 'orrery_device_state{instance="store", device="a", state="idle"}', values: 1x5}
       - {series: 'orrery_device_state{instance="store", device="b", state="idle"}', values: 1x5}
+      - {series: 'orrery_healthy{instance="without-devices"}', values: 0x5}
       - {series: 'orrery_healthy{instance="drained"}', values: 1x5}
       - {series: 'orrery_device_state{instance="drained", device="a", state="drained"}', values: 1x5}
     alert_rule_test:
@@ -50,6 +51,26 @@ tests:
             exp_annotations:
               summary: The database of store takes no writes.
               runbook: docs/monitoring.md#orrerystorefailing
+          - exp_labels: {severity: critical, instance: without-devices}
+            exp_annotations:
+              summary: The database of without-devices takes no writes.
+              runbook: docs/monitoring.md#orrerystorefailing
+
+  - name: one server lost, and then more, which different servers notice
+    interval: 1m
+    input_series:
+      - {series: 'orrery_servers_lost_total{instance="a"}', values: 0x35 1x9 2x40}
+      - {series: 'orrery_servers_lost_total{instance="b"}', values: 0x47 1x38}
+    alert_rule_test:
+      - {alertname: OrreryServersLost, eval_time: 44m}
+      - alertname: OrreryServersLost
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Servers keep losing their leases, and their jobs the work since a checkpoint.
+              runbook: docs/monitoring.md#orreryserverslost
+      - {alertname: OrreryServersLost, eval_time: 80m}
 
   - name: a quarantine with breaks, and a short one
     interval: 1m
