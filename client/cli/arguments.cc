@@ -79,7 +79,8 @@ class Grammar {
     const auto add = [&](const char* flag, const char* type, std::string& value, const char* help) {
       app.add_option(flag, value, help)->type_name(type)->group("Connection");
     };
-    add("--server", "ADDR", connect.address, "HOST:PORT or unix:PATH [ORRERY_SERVER]");
+    add("--server", "ADDR", connect.address,
+        "HOST:PORT or unix:PATH; several with commas [ORRERY_SERVER]");
     add("--token", "TOKEN", connect.token,
         "Bearer token; other users can see it here [ORRERY_TOKEN]");
     add("--token-file", "FILE", a_.token_file, "File that holds the token [ORRERY_TOKEN_FILE]");
@@ -347,11 +348,11 @@ class Grammar {
     CLI::App& devices = Add(app_, "devices", "List the devices, or drain one", Devices);
     devices.require_subcommand(0, 1);
     Add(devices, "drain", "Move the jobs off a device and close it", Drain)
-        .add_option("DEVICE", a_.id, "Its index or id")
+        .add_option("DEVICE", a_.id, "Its index or id, SERVER/INDEX, or a whole SERVER")
         ->type_name("")
         ->required();
     Add(devices, "undrain", "Hand a drained device back to the pool", Undrain)
-        .add_option("DEVICE", a_.id, "Its index or id")
+        .add_option("DEVICE", a_.id, "Its index or id, SERVER/INDEX, or a whole SERVER")
         ->type_name("")
         ->required();
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import chaos, direct, hermite, planets, python, service, teams, tree
+from bench import chaos, direct, hermite, planets, python, servers, service, teams, tree
 from bench.tools import Figures
 
 
@@ -72,6 +72,9 @@ def main() -> None:
         "full-queue": service.full_queue,
         "idle": service.idle_cpu,
         "chaos": lambda: chaos.run(kills=500, seed=1),
+        "servers-chaos": servers.chaos,
+        "fail-over": servers.fail_over,
+        "claims": servers.claims,
     }
     benchmarks = quick | long
     parser.add_argument(
