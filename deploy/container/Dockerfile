@@ -32,7 +32,7 @@ ARG DRIVERS=pocl-opencl-icd
 COPY --from=programs /out/packages /usr/local/share/orrery/packages
 RUN apt-get update -qq \
  && DEBIAN_FRONTEND=noninteractive xargs -a /usr/local/share/orrery/packages \
-      apt-get install -y -qq --no-install-recommends tini ${DRIVERS} \
+      apt-get install -y -qq --no-install-recommends libpq5 tini ${DRIVERS} \
  && apt-get clean && rm -rf /var/lib/apt/lists/* \
  && mkdir -p /etc/OpenCL/vendors \
  && echo libnvidia-opencl.so.1 > /etc/OpenCL/vendors/nvidia.icd \

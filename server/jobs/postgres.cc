@@ -1,7 +1,6 @@
 #include "server/jobs/postgres.h"
 
 #include <endian.h>
-#include <libpq-fe.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -15,6 +14,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "server/jobs/libpq.h"
 
 namespace orrery::jobs::postgres {
 namespace {
@@ -66,13 +66,18 @@ bool Poll(int socket, int events, absl::Duration timeout) {
 }  // namespace
 
 absl::StatusOr<Address> Address::Parse(const std::string& url) {
+  if (!Pq().loaded) {
+    return absl::FailedPreconditionError(
+        "a PostgreSQL store needs libpq.so.5, of version 14 or later; install it (on Debian: apt "
+        "install libpq5)");
+  }
   std::map<std::string, std::string> parts;
-  PQconninfoOption* const options = PQconninfoParse(url.c_str(), nullptr);
+  PQconninfoOption* const options = Pq().conninfoParse(url.c_str(), nullptr);
   for (const auto* option = options; option != nullptr && option->keyword != nullptr; ++option) {
     if (option->val != nullptr) parts[option->keyword] = option->val;
   }
   const bool parsed = options != nullptr;
-  PQconninfoFree(options);
+  Pq().conninfoFree(options);
   // An @ or a / in a password leaves pieces of it in these parts, which messages name.
   if (!parsed || !(url.starts_with("postgresql://") || url.starts_with("postgres://")) ||
       absl::StrContains(parts["host"] + parts["dbname"], '@') ||
@@ -90,9 +95,9 @@ absl::StatusOr<Address> Address::Parse(const std::string& url) {
   return address;
 }
 
-Rows::Rows(pg_result* result) : result_(result, PQclear) {}
+Rows::Rows(pg_result* result) : result_(result, Pq().clear) {}
 
-int Rows::size() const { return PQntuples(result_.get()); }
+int Rows::size() const { return Pq().ntuples(result_.get()); }
 
 int64_t Rows::Integer(int row, int column) const {
   const std::string_view bytes = Bytes(row, column);
@@ -104,8 +109,8 @@ int64_t Rows::Integer(int row, int column) const {
 double Rows::Real(int row, int column) const { return std::bit_cast<double>(Integer(row, column)); }
 
 std::string_view Rows::Bytes(int row, int column) const {
-  return {PQgetvalue(result_.get(), row, column),
-          static_cast<size_t>(PQgetlength(result_.get(), row, column))};
+  return {Pq().getvalue(result_.get(), row, column),
+          static_cast<size_t>(Pq().getlength(result_.get(), row, column))};
 }
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const Address& address,
@@ -124,27 +129,27 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const Address& addr
   const std::array<const char*, 8> values = {
       "orrery", "5", "read-write", "10", "2", milliseconds.c_str(), address.url_.c_str(), nullptr};
   pg_conn* const connection = self->connection_ =
-      PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1);
-  if (PQstatus(connection) != CONNECTION_OK) {
-    const std::string cause = OneLine(PQerrorMessage(connection));
+      Pq().connectdbParams(keys.data(), values.data(), /*expand_dbname=*/1);
+  if (Pq().status(connection) != CONNECTION_OK) {
+    const std::string cause = OneLine(Pq().errorMessage(connection));
     return absl::UnavailableError(
         absl::StrCat("cannot connect to ", address.name(), " (", cause, "). ", Advice(cause)));
   }
-  if (PQserverVersion(connection) < kOldestVersion) {
+  if (Pq().serverVersion(connection) < kOldestVersion) {
     return absl::FailedPreconditionError(
-        absl::StrCat(address.name(), " is PostgreSQL ", PQserverVersion(connection) / 10000,
+        absl::StrCat(address.name(), " is PostgreSQL ", Pq().serverVersion(connection) / 10000,
                      "; a store needs version ", kOldestVersion / 10000, " or later"));
   }
-  PQsetNoticeProcessor(
+  Pq().setNoticeProcessor(
       connection, [](void*, const char*) {}, nullptr);
-  if (PQsetnonblocking(connection, 1) != 0 || PQenterPipelineMode(connection) == 0) {
-    return self->Break(PQerrorMessage(connection));
+  if (Pq().setnonblocking(connection, 1) != 0 || Pq().enterPipelineMode(connection) == 0) {
+    return self->Break(Pq().errorMessage(connection));
   }
   RETURN_IF_ERROR(self->Run(kSettings, {absl::ToInt64Milliseconds(patience)}).status());
   return self;
 }
 
-Connection::~Connection() { PQfinish(connection_); }
+Connection::~Connection() { Pq().finish(connection_); }
 
 void Connection::Queue(const std::string& sql, Parameters parameters) {
   if (!status_.ok()) return;
@@ -172,29 +177,29 @@ void Connection::Queue(const std::string& sql, Parameters parameters) {
   const auto [statement, fresh] = statements_.try_emplace(sql);
   if (fresh) statement->second = absl::StrCat("s", statements_.size());
   const char* const name = statement->second.c_str();
-  if ((fresh && PQsendPrepare(connection_, name, sql.c_str(), count, types.data()) == 0) ||
-      PQsendQueryPrepared(connection_, name, count, values.data(), lengths.data(), formats.data(),
-                          kBinary) == 0) {
-    Break(PQerrorMessage(connection_)).IgnoreError();
+  if ((fresh && Pq().sendPrepare(connection_, name, sql.c_str(), count, types.data()) == 0) ||
+      Pq().sendQueryPrepared(connection_, name, count, values.data(), lengths.data(),
+                             formats.data(), kBinary) == 0) {
+    Break(Pq().errorMessage(connection_)).IgnoreError();
   }
 }
 
 absl::StatusOr<Rows> Connection::Run(const std::string& sql, Parameters parameters) {
   Queue(sql, parameters);
   RETURN_IF_ERROR(status_);
-  if (PQpipelineSync(connection_) == 0) return Break(PQerrorMessage(connection_));
+  if (Pq().pipelineSync(connection_) == 0) return Break(Pq().errorMessage(connection_));
   Rows last;
   while (true) {
     RETURN_IF_ERROR(AwaitResult());
-    pg_result* const result = PQgetResult(connection_);
+    pg_result* const result = Pq().getResult(connection_);
     if (result == nullptr) continue;  // Between two statements.
     Rows rows(result);
-    const ExecStatusType outcome = PQresultStatus(result);
+    const ExecStatusType outcome = Pq().resultStatus(result);
     if (outcome == PGRES_PIPELINE_SYNC) return last;
     if (outcome != PGRES_COMMAND_OK && outcome != PGRES_TUPLES_OK) {
       // The details can quote users' rows.
-      const char* const primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-      return Break(primary != nullptr ? primary : PQerrorMessage(connection_));
+      const char* const primary = Pq().resultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+      return Break(primary != nullptr ? primary : Pq().errorMessage(connection_));
     }
     last = std::move(rows);
   }
@@ -206,40 +211,40 @@ absl::StatusOr<int64_t> Connection::Integer(const std::string& sql, Parameters p
 }
 
 absl::Status Connection::AwaitResult() {
-  while (PQstatus(connection_) == CONNECTION_OK) {
-    const int unsent = PQflush(connection_);
+  while (Pq().status(connection_) == CONNECTION_OK) {
+    const int unsent = Pq().flush(connection_);
     if (unsent < 0) break;
-    if (PQisBusy(connection_) == 0) return absl::OkStatus();
-    if (!Poll(PQsocket(connection_), POLLIN | (unsent > 0 ? POLLOUT : 0), patience_)) {
+    if (Pq().isBusy(connection_) == 0) return absl::OkStatus();
+    if (!Poll(Pq().socket(connection_), POLLIN | (unsent > 0 ? POLLOUT : 0), patience_)) {
       return Break(absl::StrCat("no answer in ", absl::FormatDuration(patience_)));
     }
-    if (PQconsumeInput(connection_) == 0) break;
+    if (Pq().consumeInput(connection_) == 0) break;
   }
-  return Break(PQerrorMessage(connection_));
+  return Break(Pq().errorMessage(connection_));
 }
 
 absl::Status Connection::Check() {
-  while (status_.ok() && Poll(PQsocket(connection_), POLLIN, absl::ZeroDuration())) {
-    if (PQconsumeInput(connection_) == 0) return Break(PQerrorMessage(connection_));
+  while (status_.ok() && Poll(Pq().socket(connection_), POLLIN, absl::ZeroDuration())) {
+    if (Pq().consumeInput(connection_) == 0) return Break(Pq().errorMessage(connection_));
   }
   return status_;
 }
 
 absl::StatusOr<std::vector<std::string>> Connection::Notifications(absl::Duration timeout) {
   RETURN_IF_ERROR(status_);
-  Poll(PQsocket(connection_), POLLIN, timeout);
+  Poll(Pq().socket(connection_), POLLIN, timeout);
   RETURN_IF_ERROR(Check());
   std::vector<std::string> payloads;
-  while (PGnotify* const notification = PQnotifies(connection_)) {
+  while (PGnotify* const notification = Pq().notifies(connection_)) {
     payloads.emplace_back(notification->extra);
-    PQfreemem(notification);
+    Pq().freemem(notification);
   }
   return payloads;
 }
 
 absl::Status Connection::Break(const std::string& cause) {
   status_ = absl::UnavailableError(absl::StrCat(name_, ": ", OneLine(cause.c_str())));
-  PQfinish(std::exchange(connection_, nullptr));
+  Pq().finish(std::exchange(connection_, nullptr));
   return status_;
 }
 

@@ -88,6 +88,14 @@ def test_a_wrong_address_password_or_certificate_is_named(store, tmp_path):
     assert not any("secret" in server.log() for server in store.servers)
 
 
+def test_only_a_store_needs_libpq(tmp_path):
+    (tmp_path / "libpq.so.5").touch()  # It hides the real one.
+    broken = {"LD_LIBRARY_PATH": str(tmp_path)}
+    assert "Usage" in run_server("--help", status=0, env=broken)
+    url = f"postgresql://127.0.0.1:{free_port()}/orrery"
+    assert "apt install libpq5" in refusal(url, tmp_path / "volume", env=broken)
+
+
 def test_a_wrong_volume_or_a_newer_store_is_refused_untouched(store, tmp_path):
     with ThreadPoolExecutor() as pool:  # They race to make the store.
         for server in list(pool.map(lambda name: store.start(name, NO_DEVICE), "abc")):
