@@ -10,13 +10,16 @@
 #include "base/status_macros.h"
 #include "client/formats/binary_reading.h"
 #include "client/formats/gadget.h"
+#include "client/formats/gadget_binary.h"
 #include "client/formats/gadget_hdf5.h"
 #include "client/formats/input_file.h"
 #include "client/formats/line_reader.h"
+#include "client/formats/numpy.h"
 #include "client/formats/output_file.h"
 #include "client/formats/text_fields.h"
 #include "client/formats/text_reader.h"
 #include "client/formats/text_writer.h"
+#include "client/formats/tipsy.h"
 
 namespace orrery::formats {
 namespace {
@@ -30,7 +33,9 @@ struct BinaryReader {
 
 // The first that recognises a file reads it. What none does may be text.
 constexpr BinaryReader kBinaryReaders[] = {
-    {"hdf5", LooksLikeHdf5, ReadGadgetHdf5},
+    {"hdf5", LooksLikeHdf5, ReadGadgetHdf5}, {"npy", LooksLikeNpy, ReadNpy},
+    {"npz", LooksLikeZip, ReadNpz},          {"gadget1", LooksLikeGadget, ReadGadgetBinary},
+    {"tipsy", LooksLikeTipsy, ReadTipsy},
 };
 
 // What a format holds, besides masses, positions, velocities and types, and what it needs.
@@ -65,6 +70,11 @@ constexpr Writer kWriters[] = {
     {"tsv", ".tsv", WriteTsv, kTextTraits},
     {"txt", ".txt, .dat", WriteSpacedText, kTextTraits},
     {"hdf5", ".hdf5, .h5", WriteGadgetHdf5, kArchiveTraits | kSeeks},
+    {"gadget1", ".gadget, .gadget1", WriteGadget1, kHoldsIds | kHoldsTime},
+    {"gadget2", ".gadget2", WriteGadget2, kHoldsIds | kHoldsTime},
+    {"tipsy", ".tipsy, .std", WriteTipsy, kHoldsSoftenings | kHoldsTime},
+    {"npy", ".npy", WriteNpy, kAllArrays | kNarrows},
+    {"npz", ".npz", WriteNpz, kArchiveTraits},
 };
 
 absl::Status CannotWrite(const std::string& path, const std::string& problem) {

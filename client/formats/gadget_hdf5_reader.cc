@@ -7,6 +7,7 @@
 #include "client/formats/gadget.h"
 #include "client/formats/gadget_hdf5.h"
 #include "client/formats/hdf5_datasets.h"
+#include "client/formats/yt_hdf5.h"
 
 namespace orrery::formats {
 namespace {
@@ -68,11 +69,8 @@ absl::StatusOr<std::vector<int64_t>> ReadCounts(const std::string& name, hid_t f
 
 // For a type that the header does not count, as in files that scripts write.
 int64_t CountCoordinates(hid_t file, size_t type) {
-  const std::string path = GroupOfType(type) + "/Coordinates";
-  if (!HasMember(file, GroupOfType(type)) || !HasMember(file, path)) return 0;
-  const Hdf5Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
-  return std::clamp<int64_t>(H5Sget_simple_extent_npoints(*Hdf5Id(H5Dget_space(*dataset))) / 3, 0,
-                             kMostFileBodies);
+  const std::string group = GroupOfType(type);
+  return HasMember(file, group) ? CountValues(file, group + "/Coordinates") / 3 : 0;
 }
 
 absl::Status ReadCensus(const std::string& name, hid_t file, GadgetHeader& header) {
@@ -119,6 +117,7 @@ void ReadSetting(hid_t file, GadgetHeader& header) {
   if (HasAttribute(file, "Config", "SELFGRAVITY")) {
     header.periodic = HasAttribute(file, "Config", "PERIODIC");
   }
+  flag("RuntimePars", "PeriodicBoundariesOn", header.periodic);
   flag("Parameters", "PeriodicBoundariesOn", header.periodic);
   flag("Parameters", "InitialConditions:periodic", header.periodic);
 }
@@ -135,7 +134,10 @@ absl::Status InspectGroup(const std::string& name, hid_t file, size_t type, Gadg
   RETURN_IF_ERROR(ForEachDataset([&](auto, int width, Need need, DatasetNames names) {
     const char* found = FindDataset(file, group, names);
     if (found != nullptr) std::erase(unused, found);
-    if (need == Need::kWithoutTable && header.masses[type] != 0) return absl::OkStatus();
+    if (need == Need::kWithoutTable && header.masses[type] != 0) {
+      if (found != nullptr) unused.push_back(absl::StrCat(found, " (MassTable overrides it)"));
+      return absl::OkStatus();
+    }
     if (found == nullptr) {
       if (need > Need::kWithoutTable) return absl::OkStatus();
       return Malformed(name,
@@ -253,8 +255,9 @@ bool LooksLikeHdf5(std::string_view head) {
 
 absl::StatusOr<Reading> ReadGadgetHdf5(InputFile& file, const ReadOptions& /*options*/) {
   const Hdf5Session session;
-  ASSIGN_OR_RETURN(Reading reading, ReadGadgetPieces(file, InspectHdf5, LoadHdf5));
   ASSIGN_OR_RETURN(const Hdf5Id opened, OpenSnapshot(file));
+  if (SavedByYt(*opened)) return ReadYtParticles(file.name(), *opened);
+  ASSIGN_OR_RETURN(Reading reading, ReadGadgetPieces(file, InspectHdf5, LoadHdf5));
   ReadStatedUnits(*opened, reading.snapshot);
   if (reading.snapshot.softening.empty()) ReadClassSoftenings(*opened, reading.snapshot);
   return reading;

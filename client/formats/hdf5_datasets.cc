@@ -1,5 +1,6 @@
 #include "client/formats/hdf5_datasets.h"
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -146,6 +147,13 @@ absl::Status ReadConverted(const Hdf5Place& place, hid_t type, void* values) {
 }
 
 }  // namespace
+
+int64_t CountValues(hid_t file, const std::string& path) {
+  if (!HasMember(file, path)) return 0;
+  const Hdf5Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
+  return std::clamp<int64_t>(H5Sget_simple_extent_npoints(*Hdf5Id(H5Dget_space(*dataset))), 0,
+                             kMostFileBodies);
+}
 
 absl::Status CheckDataset(const Hdf5Place& place) {
   const Hdf5Id dataset(H5Dopen2(place.file, place.path.c_str(), H5P_DEFAULT));

@@ -19,6 +19,9 @@ struct Hdf5Place {
   int width;
 };
 
+// How many values the dataset at `path` claims, up to kMostFileBodies; 0 if there is none.
+int64_t CountValues(hid_t file, const std::string& path);
+
 // Makes sure that it has that shape, that it holds numbers, and that all of them are stored. HDF5
 // would make up the missing ones.
 absl::Status CheckDataset(const Hdf5Place& place);

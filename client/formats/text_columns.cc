@@ -63,21 +63,6 @@ std::string Key(std::string_view name) {
   return key;
 }
 
-// The role of a vector's first column; kIgnored if `name` is no vector's.
-Role FindVector(std::string_view name) {
-  const std::string key = Key(name);
-  if (IsListed(kPositionNames, key)) return Role::kX;
-  return IsListed(kVelocityNames, key) ? Role::kVx : Role::kIgnored;
-}
-
-Role FindRole(std::string_view name) {
-  const std::string key = Key(name);
-  for (size_t role = 0; role < std::size(kAliases); ++role) {
-    if (IsListed(kAliases[role], key)) return static_cast<Role>(role);
-  }
-  return Role::kIgnored;
-}
-
 // "x", "x [pc]", "x_(pc)", "x/pc", "x_pc" or "2:x".
 Column ParseColumn(std::string_view text) {
   const size_t colon = text.find_first_not_of("0123456789");
@@ -178,6 +163,20 @@ absl::Status CheckSameUnit(const Column& a, const Column& b) {
 }
 
 }  // namespace
+
+Role FindVector(std::string_view name) {
+  const std::string key = Key(name);
+  if (IsListed(kPositionNames, key)) return Role::kX;
+  return IsListed(kVelocityNames, key) ? Role::kVx : Role::kIgnored;
+}
+
+Role FindRole(std::string_view name) {
+  const std::string key = Key(name);
+  for (size_t role = 0; role < std::size(kAliases); ++role) {
+    if (IsListed(kAliases[role], key)) return static_cast<Role>(role);
+  }
+  return Role::kIgnored;
+}
 
 Columns ParseHeader(std::string_view line, size_t width) {
   constexpr size_t kLongestHeader = 1 << 14;

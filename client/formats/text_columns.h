@@ -41,6 +41,11 @@ struct Column {
 };
 using Columns = std::vector<Column>;
 
+// What one name means; kIgnored if nothing.
+Role FindRole(std::string_view name);
+// The role of a vector's first column; kIgnored if `name` is no vector's.
+Role FindVector(std::string_view name);
+
 // Reads a header in the way that names the most roles, preferring one with `width` columns. It
 // need not be separated as the rows are, and may name whole vectors: "position velocity mass".
 Columns ParseHeader(std::string_view line, size_t width);

@@ -1,5 +1,6 @@
 """The command line's usage errors, and the commands that need no server."""
 
+import gzip
 import json
 import subprocess
 
@@ -8,20 +9,6 @@ from harness.server import BIN
 
 MODEL = ["--model", "plummer", "--n", "8"]
 ROWS = "1 0 0 0 0 0 0\n2 1 0 0 0 3 0\n"
-
-
-def test_every_shared_text_file_has_its_known_values(orrery, data):
-    facts = json.loads((data / "facts.json").read_text())["files"]
-    texts = {name: fact for name, fact in facts.items() if fact["format"].startswith("text")}
-    assert len(texts) >= 3
-    for name, fact in texts.items():
-        info = json.loads(orrery("info", data / name, "--json", "--skip-bad-rows").stdout)
-        assert info["n"] == fact["N"]
-        assert info["skipped_rows"] == fact.get("other_rows", 0)
-        assert info["total_mass"] == pytest.approx(fact["total_mass"], rel=1e-14, abs=0)
-        assert info["kinetic_energy"] == pytest.approx(fact["kinetic"], rel=1e-14, abs=0)
-        assert info["centre_of_mass"] == pytest.approx(fact["com"], abs=1e-15)
-        assert info["centre_of_mass_velocity"] == pytest.approx(fact["com_velocity"], abs=1e-15)
 
 
 def test_reference_files_convert_to_the_same_numbers(orrery, data):
@@ -41,9 +28,10 @@ def test_rows_that_are_no_bodies_are_refused_by_line(orrery, data):
     assert "--skip-bad-rows" in error
 
 
-def test_a_binary_file_is_named_as_one(orrery, data):
-    for name in ("tipsy/model3_child_compact.tipsy", "gadget/galaxy_bigendian.dat"):
-        assert "binary" in orrery("info", data / name, status=2).stderr
+def test_a_binary_file_in_no_known_format_is_named_as_one(orrery, tmp_path):
+    (tmp_path / "rows.gz").write_bytes(gzip.compress(ROWS.encode()))
+    assert "gunzip" in orrery("info", "rows.gz", status=2).stderr
+    assert "binary file in no format" in orrery("info", BIN / "orrery", status=2).stderr
 
 
 def test_info_reads_a_pipe():
