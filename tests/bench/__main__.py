@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import chaos, direct, hermite, planets, python, servers, service, teams, tree
+from bench import chaos, direct, formats, hermite, planets, python, servers, service, teams, tree
 from bench.tools import Figures
 
 
@@ -31,7 +31,9 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, metavar="FILE", help="where a benchmark draws")
     parser.add_argument("--bodies", type=int, default=10**7, help="how many `python` moves")
     parser.add_argument("--stars", type=int, metavar="N", help="for hermite-rate and collapse")
-    parser.add_argument("--count", type=int, help="systems, asteroids, or the side of megno-map")
+    parser.add_argument(
+        "--count", type=int, help="systems, asteroids, bodies in formats, or the side of megno-map"
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
 
     quick: dict[str, Callable[[], Figures]] = {
@@ -60,6 +62,7 @@ def main() -> None:
         "waiting": direct.waiting,
         "serving-memory": service.serving_memory,
         "python": lambda: python.transfer(arguments.bodies),
+        "formats": lambda: formats.speeds(arguments.count or 4 * 10**6),
         "upload-memory": lambda: service.serving_memory(1 << 25, download=False),
         "two-cores": teams.two_cores,
         "two-devices": teams.two_devices,

@@ -15,19 +15,19 @@ from bench.tools import Figures, own_server
 T = TypeVar("T")
 
 
-def _resident_bytes(field: str) -> int:
+def resident_bytes(field: str) -> int:
     [kibibytes] = re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
     return 1024 * int(kibibytes)
 
 
 def _measure(name: str, size: int, move: Callable[[], T]) -> tuple[T, Figures]:
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before, start, cpu_start = _resident_bytes("VmRSS"), time.perf_counter(), time.process_time()
+    before, start, cpu_start = resident_bytes("VmRSS"), time.perf_counter(), time.process_time()
     result = move()
     return result, {
         f"{name}_mb_per_s": size / 1e6 / (time.perf_counter() - start),
         f"{name}_mb_per_client_cpu_s": size / 1e6 / (time.process_time() - cpu_start),
-        f"{name}_peak_growth_in_copies": (_resident_bytes("VmHWM") - before) / size,
+        f"{name}_peak_growth_in_copies": (resident_bytes("VmHWM") - before) / size,
     }
 
 
