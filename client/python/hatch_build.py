@@ -30,12 +30,13 @@ def _generate_stubs(protos: Path, target: Path) -> list[str]:
     return [f"protobuf>={protobuf}", f"grpcio>={grpcio}"]
 
 
-def _notices(programs: list[Path]) -> dict[str, Path]:
-    """Debian's copyright file for each package whose libraries will be bundled with these."""
+def _notices(programs: list[Path], built_in: Path) -> dict[str, Path]:
+    """Debian's copyright file for each package that is in these, or will be bundled with them."""
     listing = subprocess.run(["ldd", *programs], check=True, capture_output=True, text=True).stdout
     patterns = {f"*/{Path(path).resolve().name}" for path in re.findall(r"=> (/\S+)", listing)}
     owners = subprocess.run(["dpkg", "-S", *patterns], check=True, capture_output=True, text=True)
     packages = {line.partition(":")[0] for line in owners.stdout.splitlines()}
+    packages |= set(re.findall(r"^[^#\s]+", built_in.read_text(), re.M))
     files = {package: Path("/usr/share/doc", package, "copyright") for package in packages}
     return {package: file for package, file in files.items() if file.exists()}
 
@@ -55,7 +56,7 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]  # Their number varies
         if folder := os.environ.get("ORRERY_BUNDLE"):
             programs = [Path(folder, name).resolve() for name in NATIVE]
             included |= {str(file): f"orrery/_native/{file.name}" for file in programs}
-            for package, file in _notices(programs).items():
+            for package, file in _notices(programs, root / "deploy/debian/built-in").items():
                 included[str(file)] = f"orrery/_native/licenses/{package}.txt"
             build_data["pure_python"] = False
             build_data["tag"] = "py3-none-" + re.sub(r"\W", "_", sysconfig.get_platform())

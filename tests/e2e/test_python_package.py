@@ -43,6 +43,7 @@ def test_the_wheel_runs_a_file_with_its_own_server_and_libraries(install, tmp_pa
         needs = re.findall(r"Requires-Dist: (\w+)>=[\d.]+\n", archive.read(metadata).decode())
         assert sorted(needs) == ["grpcio", "numpy", "protobuf"]
         assert {"orrery/py.typed", "orrery/v1/job_pb2.pyi"} < set(archive.namelist())
+        assert b"HDF Group" in archive.read("orrery/_native/licenses/libhdf5-dev.txt")
     python = install(wheel)
     (tmp_path / "pair.txt").write_text("1 0 0 0 0 0 0\n3 2 0 0 0 0 0\n")
     assert python("import orrery; print(orrery.connect().forces('pair.txt').potential)") == (
