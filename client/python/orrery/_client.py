@@ -197,20 +197,21 @@ class AsyncClient:
         self,
         bodies: Source | None = None,
         *,
-        vary: Mapping[str, Iterable[Any]],
+        vary: Mapping[str, Iterable[Any]] | None = None,
         progress: bool | None = None,
         **parameters: Unpack[Parameters],
     ) -> Table:
         """Runs every combination of the values in `vary`, and returns a row for each.
 
-        The keys of `vary` are parameters, or "bodies". A run that fails does not stop the others.
-        With a named `group`, runs that the server has already are not done again.
+        The keys of `vary` are parameters, or "bodies"; the systems of bodies that have a `system`
+        array are one more axis. Small systems go to the server as one ensemble. A run that fails
+        does not stop the others. With a named `group`, runs that the server has are not done again.
         """
-        runs = await self._connection.transport.offload(
-            lambda: _sweep.plan(bodies, vary, parameters)
+        sweep = await self._connection.transport.offload(
+            lambda: _sweep.Sweep(self._send, _sweep.plan(bodies, vary or {}, parameters))
         )
-        async with self._cancelling(run.submission for run in runs):
-            return await _sweep.Sweep(self._send, runs).run(progress)
+        async with self._cancelling(sweep.submissions):
+            return await sweep.run(progress)
 
     async def job(self, id: str) -> AsyncJob:
         status = await self._connection.call("GetJob", _request(api.GetJobRequest, id=id))
