@@ -1,6 +1,7 @@
 """What the Python client makes of arrays and keywords."""
 
 import inspect
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -119,6 +120,7 @@ def test_tables_and_systems():
         ({"n": 10.5}, "n: .*whole"),
         ({"seed": -1}, "seed: "),
         ({"dt": "0.1"}, "dt: "),
+        ({"t_start": np.inf}, "t_start: .*finite"),
         ({"dt": [1, 2]}, "dt: .*one number"),
         ({"structure": "no"}, "structure: .*True or False"),
         ({"labels": {"a": 1}}, "labels: .*strings"),
@@ -141,14 +143,14 @@ def test_every_field_and_call_of_the_api_is_reachable():
             else:
                 yield prefix + field.name
 
-    assert {path for path, _ in PLACES.values()} | {"task"} == set(
-        leaves(job_pb2.JobSpec.DESCRIPTOR)
-    )
+    assert {path for path, _ in PLACES.values()} == set(leaves(job_pb2.JobSpec.DESCRIPTOR))
     assert orrery.Parameters.__optional_keys__ == {*PLACES, "request_id"}
     assert set(orrery._bodies.FIELDS) == set(leaves_of_bodies())
-    source = "".join(map(inspect.getsource, [orrery._client, orrery._job]))
+    source = "".join(map(inspect.getsource, [orrery._client, orrery._job, orrery._submission]))
     for method in orrery_pb2.DESCRIPTOR.services_by_name["Orrery"].methods:
         assert f'"{method.name}"' in source
+        for field in method.input_type.fields:
+            assert re.search(rf'[ (."]{field.name}[=." )]', source), field.full_name
     for blocking, awaited in [(orrery.Client, orrery.aio.Client), (orrery.Job, orrery.aio.Job)]:
         assert public(blocking) == public(awaited)
 

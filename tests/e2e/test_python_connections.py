@@ -64,6 +64,8 @@ def test_mutual_tls(start_server, keys):
         ("a b", {}, "^address"),
         ("host:0", {}, "^address"),
         ("", {}, "^address"),
+        ([], {}, "^address"),
+        (["localhost", 50051], {}, "^address: is 50051"),
         ("host.invalid", {"token": "x"}, "unencrypted"),
         ("localhost", {"token": "a\nb"}, "^token: holds"),
         ("localhost", {"tls_ca": __file__}, "^tls_ca: .*PEM"),
@@ -88,6 +90,9 @@ def test_loopback_takes_no_proxy_and_an_absent_server_fails_at_once(server, monk
             client.devices()
         with pytest.raises(orrery.Unavailable, match="Start one"):
             orrery.connect(nowhere)
+        for both in [nowhere, server.address], f"{nowhere}, {server.address}":
+            with orrery.connect(both) as client:
+                assert client.devices()
 
 
 def test_streams_and_calls_outlast_a_crash(start_server, caplog):

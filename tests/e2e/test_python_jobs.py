@@ -60,6 +60,22 @@ def test_forces_are_newtons_and_leave_no_job(api):
     np.testing.assert_allclose(result.potential, -pull.sum(axis=1), rtol=1e-9)
     assert api.jobs(group="python-forces") == []
     same(api.forces(result, precision="double"), result)  # A frame is an input, with its G.
+    same(api.submit(bodies, task="forces", precision="double").result(), result)
+
+
+def test_a_run_starts_at_the_bodies_time_or_at_t_start(api):
+    first = api.run(**SMALL | {"t_start": 0.3, "t_end": 0.9})  # 0.3 + (0.9 - 0.3) is not 0.9.
+    assert first.time == 0.9
+    steps = {"dt": 1 / 64, "softening": 0.05}
+    job = api.submit(first, t_start=first.time, t_end=1.9, **steps)
+    assert [frame.time for frame in job.frames()] == [0.9, 1.9]
+    later = cloud(3, time=0.3)
+    assert later.to_rebound().t == 0.3
+    assert api.submit(later, t_start=0, t_end=0.25, **steps).wait().frame(0).time == 0
+    table = api.sweep(
+        vary={"bodies": [later, cloud(3, 2, time=0.3)]}, t_end=0.9, integrator="radau"
+    )
+    assert table["time"].tolist() == [0.9, 0.9] and len(set(table["id"])) == 1
 
 
 def test_bodies_are_held_once(api):

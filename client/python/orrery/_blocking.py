@@ -6,7 +6,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from orrery._client import AsyncClient, find_server
 from orrery._job import AsyncJob, JobView
-from orrery._options import Options
+from orrery._options import Addresses, Options
 from orrery._transport import Blocking, finish
 
 P = ParamSpec("P")
@@ -114,9 +114,10 @@ class Client:
         self.close()
 
 
-def connect(address: str | None = None, **options: Unpack[Options]) -> Client:
+def connect(address: Addresses | None = None, **options: Unpack[Options]) -> Client:
     """Connects to `address`, else to ORRERY_SERVER, else to a private server that it starts.
 
+    Given several addresses, it uses the first that answers, and the next when that one is lost.
     A private server lasts until the client is closed, or until neither it nor a job of its is left.
     """
     route, server = find_server(address, options)

@@ -27,7 +27,7 @@ _UNFINISHED = [job_pb2.JOB_STATE_QUEUED, job_pb2.JOB_STATE_RUNNING, job_pb2.JOB_
 
 
 def find_server(
-    address: str | None, options: _options.Options
+    address: _options.Addresses | None, options: _options.Options
 ) -> tuple[_options.Route, PrivateServer | None]:
     """Starts a private one if none is named."""
     _options.check_names(options)
@@ -44,6 +44,10 @@ def _request(kind: Callable[[], Any], **fields: object) -> Any:
     for name, value in fields.items():
         assign(name, request, name, value)
     return request
+
+
+def _device_id(device: device_pb2.Device | str | int) -> str:
+    return device.id if isinstance(device, device_pb2.Device) else str(device)
 
 
 class AsyncClient:
@@ -286,14 +290,14 @@ class AsyncClient:
     async def devices(self) -> list[device_pb2.Device]:
         return list((await self._connection.call("ListDevices", api.ListDevicesRequest())).devices)
 
-    async def drain(self, device: str | int) -> device_pb2.Device:
-        """Moves the jobs off a device, given by its id or index, and closes it."""
-        request = api.DrainDeviceRequest(id=str(device))
+    async def drain(self, device: device_pb2.Device | str | int) -> device_pb2.Device:
+        """Moves the jobs off a device and closes it. Give it, its id, its index or its server."""
+        request = api.DrainDeviceRequest(id=_device_id(device))
         drained: device_pb2.Device = await self._connection.call("DrainDevice", request)
         return drained
 
-    async def undrain(self, device: str | int) -> device_pb2.Device:
+    async def undrain(self, device: device_pb2.Device | str | int) -> device_pb2.Device:
         """Hands a drained device back to the pool."""
-        request = api.UndrainDeviceRequest(id=str(device))
+        request = api.UndrainDeviceRequest(id=_device_id(device))
         returned: device_pb2.Device = await self._connection.call("UndrainDevice", request)
         return returned

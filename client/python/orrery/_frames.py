@@ -8,7 +8,7 @@ import numpy as np
 from orrery import _arrays, _units
 from orrery._arrays import Array
 from orrery._bodies import FIELDS, Bodies
-from orrery._origin import UNIT_SIZES, clock_time, start_time
+from orrery._origin import UNIT_SIZES, clock_time, clock_times, start_time
 from orrery._table import Table, columns_of
 from orrery.errors import DataLoss
 from orrery.v1 import event_pb2, frame_pb2, job_pb2, orrery_pb2, physics_pb2
@@ -196,7 +196,7 @@ class Assembler:
         for event in self._events:
             event.time = clock_time(spec, event.time)
         for part in self._outcomes if start_time(spec) else ():
-            part |= {name: part[name] + start_time(spec) for name in part if name.endswith("time")}
+            part |= {name: clock_times(spec, part[name]) for name in part if name.endswith("time")}
 
     def _finish(self, header: frame_pb2.Frame) -> Frame:
         frame = Frame(units=self._units, G=self._G, **self._arrays)

@@ -4,15 +4,18 @@ import getpass
 import ipaddress
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import grpc
 
 from orrery.errors import InvalidArgument
 
 File = str | os.PathLike[str]
+# One server; or several of one store, as a list or with commas between them.
+Addresses = str | Sequence[str]
 
 
 class Options(TypedDict, total=False):
@@ -136,11 +139,11 @@ def private_route(address: str, options: Options) -> Route:
     return _route(address, address, True, {"user": options.get("user"), "reconnect": 0})
 
 
-def find_route(address: str, options: Options) -> Route:
-    addresses = [address]
+def find_route(address: Addresses, options: Options) -> Route:
+    addresses: list[Any] = list(address) if isinstance(address, list | tuple) else []
     if isinstance(address, str):  # A socket's path may hold commas.
         addresses = re.findall(r", *(unix:.*?(?=,unix:|$)|[^,]*)", f",{address}")
-    first, *others = (_find_one(one, options) for one in addresses)
+    first, *others = (_find_one(one, options) for one in addresses or [address])
     return replace(first, others=tuple(others))
 
 

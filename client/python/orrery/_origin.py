@@ -7,7 +7,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from orrery import _units
+from orrery._arrays import Array
 from orrery._bodies import Bodies
+from orrery._parameters import real
 from orrery.errors import InvalidArgument, warn
 from orrery.v1 import job_pb2
 
@@ -26,14 +31,19 @@ def start_time(spec: job_pb2.JobSpec) -> float:
     return _time_in(spec, _START)
 
 
-def clock_time(spec: job_pb2.JobSpec, elapsed: float) -> float:
-    """The time on the bodies' clock, for one that the server gives."""
+def clock_times(spec: job_pb2.JobSpec, elapsed: Array) -> Array:
+    """The times on the bodies' clock, for those that the server gives."""
     start, end = start_time(spec), _time_in(spec, _END)
-    return end if _END in spec.labels and elapsed == end - start else start + elapsed
+    if _END not in spec.labels:
+        return start + elapsed
+    return np.where(elapsed == end - start, end, start + elapsed)
 
 
-def keep_origin(bodies: Bodies, given: Mapping[str, Any], spec: job_pb2.JobSpec) -> None:
-    """Makes `spec` start at the bodies' time."""
+def clock_time(spec: job_pb2.JobSpec, elapsed: float) -> float:
+    return float(clock_times(spec, np.asarray(elapsed))) if _START in spec.labels else elapsed
+
+
+def keep_units(bodies: Bodies, given: Mapping[str, Any], spec: job_pb2.JobSpec) -> None:
     if bodies._needs_units and not (given.get("units") or given.get("G")):
         raise InvalidArgument(
             'units: this GADGET file states none; give units="gadget" for kpc, km/s and 1e10 solar '
@@ -41,7 +51,15 @@ def keep_origin(bodies: Bodies, given: Mapping[str, Any], spec: job_pb2.JobSpec)
         )
     if bodies._unit_sizes and bodies._G == given.get("G"):
         spec.labels[UNIT_SIZES] = bodies._unit_sizes
-    if not (start := bodies._time):
+
+
+def start_clock(bodies: Bodies | None, given: Mapping[str, Any], spec: job_pb2.JobSpec) -> None:
+    """Makes a new `spec` start at `t_start`, or else at the bodies' time."""
+    own = bodies._time if bodies else None
+    start = real("t_start", given.get("t_start", own or 0), _units.TIME, given.get("units"))
+    if not math.isfinite(start):
+        raise InvalidArgument(f"t_start: is {start}, expected a finite number")
+    if not start:
         return
     spec.labels[_START] = repr(start)
     if "t_end" not in given:
@@ -49,10 +67,13 @@ def keep_origin(bodies: Bodies, given: Mapping[str, Any], spec: job_pb2.JobSpec)
     end = spec.physics.end_time
     if end == start:
         raise InvalidArgument(
-            f"t_end: must not be {start}, the bodies' time; give the time to go on to, or count "
-            "from 0 with bodies.replace(time=0)"
+            f"t_end: must not be {start}, where the job starts; give the time to go on to, or "
+            "count from 0 with t_start=0"
         )
-    if end < start:
-        warn(f"the bodies are at t = {start}, so the run goes backwards to t = {end}")
+    if end < start and "t_start" not in given:
+        warn(
+            f"the bodies are at t = {start}, so the run goes backwards to t = {end}; t_start=0 "
+            "counts from 0 instead"
+        )
     spec.labels[_END] = repr(end)
     spec.physics.end_time = end - start

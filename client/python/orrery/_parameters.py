@@ -47,6 +47,8 @@ class Parameters(TypedDict, total=False):
     model_mass: Real | None
     model_length: Real | None
 
+    task: str | None
+    t_start: Real | None
     t_end: Real | None
     dt: Real | None
     units: str | None
@@ -98,6 +100,8 @@ PLACES: dict[str, tuple[str, _units.Dimension | str]] = {
     "inclination": ("model.inclination", "deg"),
     "model_mass": ("model.mass", MASS),
     "model_length": ("model.length", LENGTH),
+    "task": ("task", NUMBER),
+    "t_start": ("labels", TIME),  # See _origin.py.
     "t_end": ("physics.end_time", TIME),
     "dt": ("physics.time_step", TIME),
     "units": ("physics.units", NUMBER),
@@ -230,7 +234,7 @@ def make_spec(parameters: Mapping[str, Any]) -> job_pb2.JobSpec:
     units = parameters.get("units")
     for name, value in parameters.items():
         check_name(name)
-        if value is None or name == "request_id":
+        if value is None or name in ("request_id", "t_start"):
             continue
         if name in ("labels", "type_softening", "shares", "potentials"):
             _assign_several(name, spec, value, units)

@@ -6,7 +6,6 @@ import numpy as np
 
 from orrery import _units
 from orrery._bodies import Bodies
-from orrery._frames import Frame
 from orrery.errors import warn
 
 # REBOUND's names for length, time and mass.
@@ -51,8 +50,7 @@ def to_simulation(bodies: Bodies) -> Any:
     if bodies.units in _UNITS:
         simulation.units = _UNITS[bodies.units]
     simulation.G = bodies.G
-    if isinstance(bodies, Frame):
-        simulation.t = bodies.time
+    simulation.t = bodies.time
     radii = bodies.radius if "radius" in bodies else np.zeros(len(bodies))
     rows = np.column_stack([bodies.mass, radii, bodies.position, bodies.velocity])
     for m, r, x, y, z, vx, vy, vz in rows.tolist():

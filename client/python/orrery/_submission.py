@@ -13,7 +13,7 @@ import numpy as np
 from orrery import _arrays
 from orrery._bodies import REQUIRED, Bodies
 from orrery._files import read
-from orrery._origin import keep_origin
+from orrery._origin import keep_units, start_clock, start_time
 from orrery._parameters import assign, make_spec
 from orrery._table import Table
 from orrery.errors import InvalidArgument, warn
@@ -66,8 +66,9 @@ class Submission:
         if bodies is not None:
             given = {"units": bodies.units, "G": bodies._G} | given
         spec = make_spec(given)
+        start_clock(bodies, given, spec)
         if bodies is not None:
-            keep_origin(bodies, given, spec)
+            keep_units(bodies, given, spec)
             bodies = _as_input(bodies, spec)
             if "system" in bodies:
                 spec.ensemble.SetInParent()
@@ -102,6 +103,8 @@ class Submission:
         """Something that was asked for here, and that `job` does not have."""
         if self.bodies is not None and len(self.bodies) != job.body_count:
             return "number of bodies"
+        if start_time(self.spec) != start_time(job.spec):
+            return "t_start"
         for section in ("model", "physics"):
             for field, value in getattr(self.spec, section).ListFields():
                 if value != getattr(getattr(job.spec, section), field.name):
