@@ -25,15 +25,17 @@ struct Rows {
   int64_t first_body;
 };
 
+bool IsLength(const BodyField& field) {
+  return field.field == v1::BODY_FIELD_SOFTENING || field.field == v1::BODY_FIELD_RADIUS;
+}
+
 // Null if the value is sound.
 template <typename To, typename From>
 const char* Fault(From value, const BodyField& field) {
   if constexpr (std::is_floating_point_v<From>) {
     if (!std::isfinite(value)) return "must be finite";
     if (field.field == v1::BODY_FIELD_MASS && value < 0) return "a mass cannot be negative";
-    const bool length =
-        field.field == v1::BODY_FIELD_SOFTENING || field.field == v1::BODY_FIELD_RADIUS;
-    if (length && value < 0) return "a length cannot be negative";
+    if (IsLength(field) && value < 0) return "a length cannot be negative";
   } else if (field.field == v1::BODY_FIELD_ABSORBED && value != 0 && value != 1) {
     return "must be 0 or 1";
   } else if (!std::in_range<To>(value)) {
@@ -73,6 +75,35 @@ absl::Status Convert(const Rows& rows, v1::DType from, std::string& data) {
   return wide ? Convert<int32_t, int64_t>(rows, data) : Convert<int32_t, int32_t>(rows, data);
 }
 
+// True only if an array of kChunkBodies rows has its stored dtype and no Fault().
+bool IsPlainlySound(const v1::Array& array, const BodyField& field) {
+  if (array.dtype() != field.stored_as || field.field == v1::BODY_FIELD_ABSORBED) return false;
+  if (array.dtype() != v1::DTYPE_FLOAT64) return true;
+  constexpr uint64_t kExponentOne = uint64_t{1} << 52;
+  constexpr uint64_t kExponent = 0x7FF * kExponentOne;
+  constexpr size_t kBlock = 64;  // A fixed count lets the compiler use vectors.
+  static_assert(kChunkBodies % kBlock == 0);
+  uint64_t signs = 0;
+  uint64_t carries = 0;  // Only the exponent of an infinity or a NaN carries into the top bit.
+  const char* end = array.data().data() + array.data().size();
+  for (const char* block = array.data().data(); block < end; block += kBlock * sizeof(double)) {
+    for (size_t i = 0; i < kBlock; ++i) {
+      uint64_t bits = 0;
+      std::memcpy(&bits, block + i * sizeof bits, sizeof bits);
+      signs |= bits;
+      carries |= (bits & kExponent) + kExponentOne;
+    }
+  }
+  const bool is_signed = field.field != v1::BODY_FIELD_MASS && !IsLength(field);
+  return (carries | (is_signed ? 0 : signs)) >> 63 == 0;
+}
+
+bool CanBeStoredAsItIs(const v1::Bodies& bodies) {
+  return std::ranges::all_of(kBodyFields, [&](const BodyField& field) {
+    return !(bodies.*field.has)() || IsPlainlySound((bodies.*field.get)(), field);
+  });
+}
+
 }  // namespace
 
 absl::StatusOr<int64_t> CountBodies(const v1::Bodies& bodies) {
@@ -108,6 +139,14 @@ absl::Status BodyIntake::Add(const v1::Bodies& bodies) {
         absl::StrFormat("is %d, but at least %d bodies were sent", body_count_, received_ + count));
   }
   if (received_ > 0) RETURN_IF_ERROR(CheckSameFields(bodies));
+  // Our own clients cut their messages as chunks, which then need no copy.
+  if (count == kChunkBodies && received_ % kChunkBodies == 0 && CanBeStoredAsItIs(bodies)) {
+    for (const BodyField& field : kBodyFields) {
+      if ((bodies.*field.has)()) (chunk_.*field.edit)();  // For CheckSameFields().
+    }
+    received_ += count;
+    return sink_(bodies);
+  }
   for (int64_t first = 0; first < count;) {
     const int64_t taken = std::min(count - first, kChunkBodies - received_ % kChunkBodies);
     RETURN_IF_ERROR(Append(bodies, first, taken));

@@ -1,14 +1,24 @@
 #include "server/jobs/upload.h"
 
+#include <fcntl.h>
+
+#include <chrono>
+#include <filesystem>
+#include <future>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/file.h"
 #include "base/status_macros.h"
+#include "proto/arrays.h"
 #include "server/framelog/writer.h"
 #include "server/jobs/admission.h"
 
 namespace orrery::jobs {
 namespace {
+
+// About 15 MB.
+constexpr int64_t kSyncBehindBodies = 16 * kChunkBodies;
 
 class Upload final : public Submission {
  public:
@@ -21,7 +31,7 @@ class Upload final : public Submission {
         accept_(std::move(accept)),
         expected_(job().spec().has_model() ? 0 : job().body_count()),
         in_file_(!framelog::FitsInline(expected_, 1)) {
-    if (in_file_) writer_ = framelog::Writer(folder.job(job().id()) / "input");
+    if (in_file_) writer_ = framelog::Writer(InputPath());
   }
 
   ~Upload() override {
@@ -42,7 +52,8 @@ class Upload final : public Submission {
     }
     RETURN_IF_ERROR(writer_.Append(chunk));
     received_ += count;
-    return absl::OkStatus();
+    const bool due = in_file_ && received_ < expected_ && received_ % kSyncBehindBodies == 0;
+    return due ? SyncBehind() : absl::OkStatus();
   }
 
   absl::StatusOr<v1::Job> Commit() override {
@@ -54,6 +65,7 @@ class Upload final : public Submission {
     origin.mutable_leg()->set_frames(job().spec().output().frames());
     if (expected_ > 0) *origin.mutable_leg()->mutable_bodies() = writer_.EndSet();
     RETURN_IF_ERROR(writer_.Sync());
+    RETURN_IF_ERROR(AwaitSync());
     record_.set_input_bytes(origin.leg().bodies().length());
     absl::StatusOr<v1::Job> stored = accept_(record_, origin);
     accepted_ = stored.ok() && stored->id() == job().id();
@@ -62,6 +74,20 @@ class Upload final : public Submission {
 
  private:
   const v1::Job& job() const { return record_.job(); }
+  std::filesystem::path InputPath() const { return folder_.job(job().id()) / "input"; }
+
+  // Keeps the disk at work while the rest arrives; else it would start only at Commit(). It takes
+  // whole syncs: writing behind would only move the wait into the disk's own cache.
+  absl::Status SyncBehind() {
+    if (sync_.valid() && sync_.wait_for(std::chrono::seconds(0)) == std::future_status::timeout) {
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(AwaitSync());
+    ASSIGN_OR_RETURN(File file, File::Open(InputPath(), O_WRONLY));
+    sync_ = std::async([file = std::move(file)] { return file.Sync(); });
+    return absl::OkStatus();
+  }
+  absl::Status AwaitSync() { return sync_.valid() ? sync_.get() : absl::OkStatus(); }
 
   Record record_;
   const Options& options_;
@@ -71,6 +97,7 @@ class Upload final : public Submission {
   const int64_t expected_;
   const bool in_file_;
   framelog::Writer writer_;
+  std::future<absl::Status> sync_;
   int64_t received_ = 0;
   bool accepted_ = false;
 };

@@ -63,6 +63,7 @@ def main() -> None:
         "serving-memory": service.serving_memory,
         "python": lambda: python.transfer(arguments.bodies),
         "formats": lambda: formats.speeds(arguments.count or 4 * 10**6),
+        "python-sweep": lambda: python.sweep(arguments.count or 10**4),
         "upload-memory": lambda: service.serving_memory(1 << 25, download=False),
         "two-cores": teams.two_cores,
         "two-devices": teams.two_devices,
