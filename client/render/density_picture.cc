@@ -21,9 +21,11 @@ constexpr int64_t kFramesFitted = 5;
 
 // Mass would show a star and hide all that goes round it.
 Weight NaturalWeight(const std::vector<double>& masses) {
-  const bool massless = 2 * std::ranges::count(masses, 0.0) > std::ssize(masses);
-  const bool star = 2 * std::ranges::max(masses) > std::reduce(masses.begin(), masses.end());
-  return massless || star ? Weight::kNumber : Weight::kMass;
+  const double total = std::reduce(masses.begin(), masses.end());
+  const double light = 0.01 * total / masses.size();
+  const int64_t lights = std::ranges::count_if(masses, [&](double mass) { return mass <= light; });
+  const bool star = 2 * std::ranges::max(masses) > total;
+  return star || 2 * lights > std::ssize(masses) ? Weight::kNumber : Weight::kMass;
 }
 
 // More bodies buy both a sharper picture and a smoother one. A handful stay apart.

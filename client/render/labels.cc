@@ -99,20 +99,19 @@ void DrawColourBar(const ColourMap& map, Range range, const std::string& title, 
 
   const double low = std::log10(range.low);
   const double decades = std::log10(range.high) - low;
-  const auto tick = [&](double exponent, const std::string& text) {
+  const auto tick = [&](double exponent, const std::string& text, Align align) {
     const double x = corner.x + (exponent - low) / decades * (width - 1);
     FillBox({x, corner.y + 0.4 * em}, 1, 0.2 * em, kFaintInk, image);
-    DrawText(text, {x, corner.y + 1.5 * em}, Align::kCentre, 0.78 * em, kFaintInk, image);
+    DrawText(text, {x, corner.y + 1.5 * em}, align, 0.78 * em, kFaintInk, image);
   };
   if (decades < 2) {
-    for (const double end : {range.low, range.high}) {
-      tick(std::log10(end), absl::StrFormat("%.2g", end));
-    }
+    tick(low, Quantity(range.low, range.low, 2, ""), Align::kLeft);
+    tick(low + decades, Quantity(range.high, range.high, 2, ""), Align::kRight);
     return;
   }
   const int step = static_cast<int>(std::ceil(decades * 2.6 * em / width));
   for (int exponent = std::ceil(low); exponent <= low + decades + 1e-9; exponent += step) {
-    tick(exponent, PowerOfTen(exponent));
+    tick(exponent, PowerOfTen(exponent), Align::kCentre);
   }
 }
 

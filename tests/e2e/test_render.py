@@ -141,9 +141,10 @@ def test_denser_is_lighter(colours, orrery, density, tmp_path):
     assert len(steps) > 25 and all(np.diff(steps) > 0)
 
 
-def test_massless_bodies_are_counted(density, tmp_path):
+@pytest.mark.parametrize(("stars", "light"), [(1, 0), (1, 1e-4), (200, 1e-3)])
+def test_stars_do_not_hide_their_planets(stars, light, density, tmp_path):
     belt = np.random.default_rng(4).normal(size=(1000, 3))
-    save(tmp_path / "b.csv", belt, mass=np.arange(1000) == 0)
+    save(tmp_path / "b.csv", belt, mass=np.where(np.arange(1000) < stars, 1, light))
     shown, report = density("b.csv", "--size", 200, "--extent", 12)
     assert shown.sum() * (12 / 200) ** 2 == pytest.approx(1000, rel=0.03)
     assert "counts bodies" in report["warnings"][0]
