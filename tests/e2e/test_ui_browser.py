@@ -1,8 +1,11 @@
 """The page of `orrery ui`, in Debian's Chromium. WebGL runs on its software renderer."""
 
+import functools
+import http.server
 import io
 import json
 import shutil
+import threading
 
 import h5py
 import numpy as np
@@ -216,4 +219,31 @@ def test_it_says_what_is_wrong_and_recovers(page, start_server, orrery):
         expect(page.locator("#trouble")).to_be_hidden()
         orrery("delete", job, server=server)
         expect(page.locator("#message")).to_contain_text(job)
+        assert sky(page)[:100].max() < 30  # Nothing of it is left in view.
     expect(page.locator("#trouble")).to_contain_text("orrery ui has stopped")
+
+
+def test_another_sites_page_can_neither_read_nor_start_nor_frame_it(browser, ui, tmp_path):
+    before = ui.json("jobs?limit=1")["jobs"]
+    files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as site, browser.new_page() as page:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        page.goto(f"http://127.0.0.1:{site.server_port}")
+        site.shutdown()
+        outcomes = page.evaluate(
+            """async ([origin, token]) => {
+              const headers = { Authorization: `Bearer ${token}` };
+              const body = new URLSearchParams({ model: "plummer", n: 8, "t-end": 1 });
+              const frame = Object.assign(document.createElement("iframe"), { src: origin });
+              await new Promise((done) => (document.body.appendChild(frame).onload = done));
+              const calls = await Promise.allSettled([
+                fetch(`${origin}/api/devices`, { headers }),
+                fetch(`${origin}/api/jobs`, { method: "POST", mode: "no-cors", body }),
+              ]);
+              return calls.map((call) => call.status);
+            }""",
+            [ui.origin, ui.token],
+        )
+        assert outcomes == ["rejected", "rejected"]
+        assert page.frames[1].url.startswith("chrome-error:")
+    assert ui.json("jobs?limit=1")["jobs"] == before

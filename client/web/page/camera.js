@@ -67,7 +67,10 @@ export class Camera {
   }
 
   #zoom(factor) {
-    this.distance = Math.min(1e4 * this.#fitted, Math.max(1e-5 * this.#fitted, this.distance * factor));
+    this.distance = Math.min(
+      1e4 * this.#fitted,
+      Math.max(1e-5 * this.#fitted, this.distance * factor),
+    );
     this.#changed();
   }
 
@@ -100,7 +103,12 @@ export class Camera {
       this.#zoom(Math.exp(event.deltaY * (event.deltaMode === 0 ? 0.0015 : 0.05)));
     };
     canvas.addEventListener("keydown", (event) => {
-      const step = { ArrowLeft: [-15, 0], ArrowRight: [15, 0], ArrowUp: [0, -15], ArrowDown: [0, 15] }[event.key];
+      const step = {
+        ArrowLeft: [-15, 0],
+        ArrowRight: [15, 0],
+        ArrowUp: [0, -15],
+        ArrowDown: [0, 15],
+      }[event.key];
       const factor = { "+": 0.8, "=": 0.8, "-": 1.25 }[event.key];
       if (!(step || factor) || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();

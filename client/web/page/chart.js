@@ -10,7 +10,8 @@ const spanOf = (history, job) => job.t_end - history[0].time || 1;
 
 // The frame nearest to `x` pixels from the canvas's left.
 export function frameAt(canvas, history, job, x) {
-  const time = history[0].time + ((x - LEFT) / (canvas.clientWidth - LEFT - RIGHT)) * spanOf(history, job);
+  const time =
+    history[0].time + ((x - LEFT) / (canvas.clientWidth - LEFT - RIGHT)) * spanOf(history, job);
   const gap = (index) => Math.abs(history[index].time - time);
   return history.reduce((best, _, index) => (gap(index) < gap(best) ? index : best), 0);
 }
@@ -24,7 +25,8 @@ export function drawChart(canvas, history, job, current, units) {
   const high = Math.floor(Math.log10(largest)) + 1;
   const low = Math.max(high - 5, Math.min(high - 2, Math.floor(Math.log10(least))));
   const [top, bottom] = [8, height - 20];
-  const x = (row) => LEFT + ((row.time - history[0].time) / spanOf(history, job)) * (width - LEFT - RIGHT);
+  const x = (row) =>
+    LEFT + ((row.time - history[0].time) / spanOf(history, job)) * (width - LEFT - RIGHT);
   const y = (exponent) => bottom - (Math.max(0, exponent - low) / (high - low)) * (bottom - top);
 
   context.textBaseline = "middle";

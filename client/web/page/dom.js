@@ -31,11 +31,17 @@ export function syncList(list, items, key, make, update = () => {}) {
 // A cleared context that takes CSS pixels.
 export function freshContext(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
-  canvas.width = width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
   const context = canvas.getContext("2d");
+  // Setting the size each time would clear it too, but Chromium then keeps showing the old picture
+  // if nothing is drawn.
+  for (const [side, length] of Object.entries({ width, height })) {
+    const pixels = Math.round(length * devicePixelRatio);
+    if (canvas[side] !== pixels) canvas[side] = pixels;
+  }
+  context.restore();
+  context.save();
+  context.clearRect(0, 0, canvas.width, canvas.height);
   context.scale(devicePixelRatio, devicePixelRatio);
-  context.clearRect(0, 0, width, height); // A new size alone may leave the old picture on show.
   context.font = `10px ${getComputedStyle(canvas).fontFamily}`;
   return { context, width, height };
 }

@@ -27,7 +27,9 @@ export function scientific(value, digits = 2) {
 
 export function real(value, digits = 4) {
   const size = Math.abs(value);
-  return size >= 1e-3 && size < 1e6 ? String(Number(value.toPrecision(digits))) : scientific(value, 3);
+  return size >= 1e-3 && size < 1e6
+    ? String(Number(value.toPrecision(digits)))
+    : scientific(value, 3);
 }
 
 export function unitsOf(job) {

@@ -2,7 +2,16 @@
 import { freshContext } from "./dom.js";
 
 const TRAIL_FRAMES = 400;
-const TRAIL_COLOURS = ["#ffc861", "#5eb8ff", "#ff7a8a", "#68deb0", "#ba94ff", "#ff9c5c", "#70deec", "#f08cd6"];
+const TRAIL_COLOURS = [
+  "#ffc861",
+  "#5eb8ff",
+  "#ff7a8a",
+  "#68deb0",
+  "#ba94ff",
+  "#ff9c5c",
+  "#70deec",
+  "#f08cd6",
+];
 
 // About the target, in a plane of constant z, at round radii.
 function drawRings(context, camera, project, units) {
@@ -10,7 +19,8 @@ function drawRings(context, camera, project, units) {
   const step = decade * [5, 2, 1].find((factor) => factor * decade <= camera.distance / 6.99);
   const [x, y, z] = camera.target;
   for (let ring = 1; ring <= 3; ++ring) {
-    const at = (angle) => project([x + ring * step * Math.cos(angle), y + ring * step * Math.sin(angle), z]);
+    const at = (angle) =>
+      project([x + ring * step * Math.cos(angle), y + ring * step * Math.sin(angle), z]);
     context.beginPath();
     for (let k = 0; k <= 180; ++k) context.lineTo(...at((k * Math.PI) / 90));
     context.strokeStyle = `rgb(140 165 230 / ${0.15 - 0.03 * ring})`;
@@ -25,7 +35,9 @@ function drawRings(context, camera, project, units) {
 function curve(from, to, body) {
   const row = (values) => values.slice(3 * body, 3 * body + 3);
   const [p0, p1] = [row(from.positions), row(to.positions)];
-  const [d0, d1] = [from, to].map((end) => row(end.velocities).map((v) => v * (to.time - from.time)));
+  const [d0, d1] = [from, to].map((end) =>
+    row(end.velocities).map((v) => v * (to.time - from.time)),
+  );
   const miss = Math.hypot(...p0.map((_, k) => p1[k] - p0[k] - (d0[k] + d1[k]) / 2));
   if (miss > 0.12 * Math.max(Math.hypot(...d0), Math.hypot(...d1))) return null;
   return [p0, p0.map((p, k) => p + d0[k] / 3), p1.map((p, k) => p - d1[k] / 3), p1];
@@ -52,5 +64,9 @@ export function drawGuides(canvas, frame, camera, history, units) {
   if (!frame) return;
   const project = camera.projector();
   drawRings(context, camera, project, units);
-  drawTrails(context, project, history.slice(Math.max(0, frame.index + 1 - TRAIL_FRAMES), frame.index + 1));
+  drawTrails(
+    context,
+    project,
+    history.slice(Math.max(0, frame.index + 1 - TRAIL_FRAMES), frame.index + 1),
+  );
 }

@@ -5,7 +5,10 @@ import { SPEED_COLOURS, TYPE_COLOURS, slotOf } from "./sky.js";
 const css = (colour) => `rgb(${colour.slice(0, 3).map((value) => Math.round(255 * value))})`;
 
 function typeEntries(frame, look, changed) {
-  const slots = Map.groupBy([...frame.present].sort((a, b) => a - b), slotOf);
+  const slots = Map.groupBy(
+    [...frame.present].sort((a, b) => a - b),
+    slotOf,
+  );
   return [...slots].map(([slot, types]) => ({
     key: slot,
     make() {
@@ -34,7 +37,9 @@ function speedEntries(frame, units) {
 
 export function showLegend(frame, look, units, changed) {
   // A hidden type stays hidden in either colouring, so its entry stays too.
-  const types = typeEntries(frame, look, changed).filter((entry) => !look.bySpeed || !entry.pressed);
+  const types = typeEntries(frame, look, changed).filter(
+    (entry) => !look.bySpeed || !entry.pressed,
+  );
   syncList(
     $("legend"),
     [...(look.bySpeed ? speedEntries(frame, units) : []), ...types],

@@ -96,7 +96,8 @@ async function refreshLists() {
 for (const action of ["pause", "resume", "cancel"]) {
   $(action).onclick = async () => {
     const { id } = visit;
-    if (action === "cancel" && !confirm("Cancel this job? It keeps its frames, but cannot go on.")) return;
+    if (action === "cancel" && !confirm("Cancel this job? It keeps its frames, but cannot go on."))
+      return;
     setText($("refusal"), "");
     await post(`${jobPath(id)}/${action}`).catch((error) => setText($("refusal"), error.message));
   };

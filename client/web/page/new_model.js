@@ -29,7 +29,12 @@ export function offerNewModels(started) {
     setText($("objection"), "");
     $("start").disabled = true;
     try {
-      started(await post("jobs", [...new FormData(form)].filter(([, text]) => text.trim())));
+      started(
+        await post(
+          "jobs",
+          [...new FormData(form)].filter(([, text]) => text.trim()),
+        ),
+      );
       $("dialog").close();
     } catch (error) {
       setText($("objection"), error.message);

@@ -1,13 +1,31 @@
 // The lists of jobs and devices, and the facts of the chosen job.
 import { $, element, setText, syncList } from "./dom.js";
-import { bytes, count, counted, duration, isFinished, real, scientific, sentence, title, unitsOf } from "./format.js";
+import {
+  bytes,
+  count,
+  counted,
+  duration,
+  isFinished,
+  real,
+  scientific,
+  sentence,
+  title,
+  unitsOf,
+} from "./format.js";
 
 const entry = (tag, properties) =>
-  element("li", {}, element(tag, { className: "entry", ...properties },
-    element("span", { className: "label" }),
-    element("span", { className: "about" }),
-    element("span", { className: "state" }),
-    element("progress", { max: 1 })));
+  element(
+    "li",
+    {},
+    element(
+      tag,
+      { className: "entry", ...properties },
+      element("span", { className: "label" }),
+      element("span", { className: "about" }),
+      element("span", { className: "state" }),
+      element("progress", { max: 1 }),
+    ),
+  );
 
 // With no `share`, it has no bar.
 function fill(item, { label, about, state, share, hint }) {
@@ -20,27 +38,39 @@ function fill(item, { label, about, state, share, hint }) {
 
 export function showJobs(jobs, chosen) {
   const make = (job) => entry("a", { href: `#${new URLSearchParams({ job: job.id })}` });
-  syncList($("jobs"), jobs, (job) => job.id, make, (item, job) => {
-    fill(item, {
-      label: title(job),
-      about: counted(job.n, "body", "bodies"),
-      state: job.state,
-      share: isFinished(job) ? null : job.progress,
-      hint: `${job.id}, by ${job.user}`,
-    });
-    item.firstChild.ariaCurrent = job.id === chosen;
-  });
+  syncList(
+    $("jobs"),
+    jobs,
+    (job) => job.id,
+    make,
+    (item, job) => {
+      fill(item, {
+        label: title(job),
+        about: counted(job.n, "body", "bodies"),
+        state: job.state,
+        share: isFinished(job) ? null : job.progress,
+        hint: `${job.id}, by ${job.user}`,
+      });
+      item.firstChild.ariaCurrent = job.id === chosen;
+    },
+  );
 }
 
 export function showDevices(devices) {
-  syncList($("devices"), devices, (device) => device.id, () => entry("div"), (item, device) =>
-    fill(item, {
-      label: device.name,
-      about: `${device.kind.toUpperCase()}, ${bytes(device.memory_used_bytes)} of ${bytes(device.memory_bytes)}`,
-      state: device.state,
-      share: device.memory_used_bytes / (device.memory_bytes || 1),
-      hint: [device.name, device.state_reason].filter(Boolean).join(": "),
-    }));
+  syncList(
+    $("devices"),
+    devices,
+    (device) => device.id,
+    () => entry("div"),
+    (item, device) =>
+      fill(item, {
+        label: device.name,
+        about: `${device.kind.toUpperCase()}, ${bytes(device.memory_used_bytes)} of ${bytes(device.memory_bytes)}`,
+        state: device.state,
+        share: device.memory_used_bytes / (device.memory_bytes || 1),
+        hint: [device.name, device.state_reason].filter(Boolean).join(": "),
+      }),
+  );
 }
 
 function factsOf(job) {
@@ -50,7 +80,8 @@ function factsOf(job) {
     ["Id", job.id],
     ["User", job.user],
     ["Group", job.group],
-    ["Model", job.model && `${sentence(job.model)}, seed ${job.seed}`],
+    ["Model", job.model && sentence(job.model)],
+    ["Seed", Number.isSafeInteger(job.seed) && String(job.seed)],
     ["Method", job.task === "forces" ? `forces, ${job.force}` : `${job.integrator}, ${job.force}`],
     ["Precision", job.precision],
     ["Force error", job.force_error != null && scientific(job.force_error)],
@@ -72,11 +103,23 @@ export function showDetails(job) {
   setText($("percent"), `${Math.floor(100 * job.progress)}%`);
   $("progress").value = job.progress;
   const left = job.state === "RUNNING" && job.remaining_seconds != null;
-  setText($("reason"), job.failure ?? (left ? `About ${duration(job.remaining_seconds)} left` : job.state_reason));
+  setText(
+    $("reason"),
+    job.failure ?? (left ? `About ${duration(job.remaining_seconds)} left` : job.state_reason),
+  );
   $("controls").hidden = isFinished(job);
   $("pause").hidden = job.state === "PAUSED";
   $("resume").hidden = job.state !== "PAUSED";
   syncList($("warnings"), job.warnings, String, (text) => element("li", {}, text));
-  const cells = factsOf(job).flatMap(([name, text]) => [["dt", name, name], ["dd", name, text]]);
-  syncList($("facts"), cells, ([tag, name]) => tag + name, ([tag]) => element(tag), (node, cell) => setText(node, cell[2]));
+  const cells = factsOf(job).flatMap(([name, text]) => [
+    ["dt", name, name],
+    ["dd", name, text],
+  ]);
+  syncList(
+    $("facts"),
+    cells,
+    ([tag, name]) => tag + name,
+    ([tag]) => element(tag),
+    (node, cell) => setText(node, cell[2]),
+  );
 }

@@ -51,7 +51,8 @@ export const STRETCH = pass(`
     float level = log(1.0 + contrast * sum.a / white) / log(1.0 + contrast);
     vec3 hue = sum.rgb / max(sum.a, 1e-6);
     int below = min(int(4.0 * hue.r), 3);
-    if (bySpeed > 0.0) hue = mix(speedColours[below], speedColours[below + 1], 4.0 * hue.r - float(below));
+    vec3 ofSpeed = mix(speedColours[below], speedColours[below + 1], 4.0 * hue.r - float(below));
+    if (bySpeed > 0.0) hue = ofSpeed;
     hue = mix(hue, vec3(1, 0.98, 0.94), (0.85 - 0.25 * bySpeed) * smoothstep(0.6, 1.15, level));
     colour = vec4(hue * min(1.25 * level, 1.05), 1);
   }`);
@@ -70,8 +71,10 @@ export const BLUR = pass(`
 export const FINISH = pass(`
   uniform sampler2D glow;
   void main() {
-    vec3 sky = mix(vec3(0.030, 0.040, 0.085), vec3(0.012, 0.015, 0.035), smoothstep(0.0, 0.75, length(at - 0.5)));
-    vec3 dark = (1.0 - sky) * (1.0 - textureLod(image, at, 0.0).rgb) * (1.0 - 0.6 * texture(glow, at).rgb);
+    float edge = smoothstep(0.0, 0.75, length(at - 0.5));
+    vec3 dark = 1.0 - mix(vec3(0.030, 0.040, 0.085), vec3(0.012, 0.015, 0.035), edge);
+    dark *= (1.0 - textureLod(image, at, 0.0).rgb) * (1.0 - 0.6 * texture(glow, at).rgb);
+    // Jimenez's interleaved gradient noise hides the sky's bands.
     float dither = fract(52.98 * fract(dot(gl_FragCoord.xy, vec2(0.0671, 0.00584)))) - 0.5;
     colour = vec4(1.0 - dark + dither / 255.0, 1);
   }`);

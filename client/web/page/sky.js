@@ -15,10 +15,10 @@ export const TYPE_COLOURS = [
 ];
 export const SPEED_COLOURS = [
   [0.16, 0.55, 1],
-  [0.42, 0.4, 1],
-  [0.96, 0.42, 0.6],
-  [1, 0.64, 0.26],
-  [1, 0.94, 0.56],
+  [0.4, 0.42, 1],
+  [1, 0.5, 0.42],
+  [1, 0.74, 0.26],
+  [1, 0.96, 0.6],
 ];
 
 export const slotOf = (type) => type & (TYPE_SLOTS - 1);
@@ -30,7 +30,8 @@ function peakDensity(frame, weights) {
   const cells = new Map();
   let peak = 0;
   for (let i = 0; i < frame.count; i += stride) {
-    const key = Math.floor(frame.points[4 * i] * CELLS) * 1e6 + Math.floor(frame.points[4 * i + 1] * CELLS);
+    const key =
+      Math.floor(frame.points[4 * i] * CELLS) * 1e6 + Math.floor(frame.points[4 * i + 1] * CELLS);
     const sum = (cells.get(key) ?? 0) + weights[slotOf(frame.types[i])];
     cells.set(key, sum);
     peak = Math.max(peak, sum);
@@ -50,7 +51,11 @@ export class Sky {
 
   // Throws if the browser cannot do it.
   constructor(canvas) {
-    const gl = (this.#gl = canvas.getContext("webgl2", { alpha: false, antialias: false, depth: false }));
+    const gl = (this.#gl = canvas.getContext("webgl2", {
+      alpha: false,
+      antialias: false,
+      depth: false,
+    }));
     const floats = gl?.getExtension("EXT_color_buffer_float");
     if (!floats && !gl?.getExtension("EXT_color_buffer_half_float")) {
       throw new Error("The 3D view needs WebGL 2, which this browser has not turned on.");
@@ -87,8 +92,9 @@ export class Sky {
     const white = frame?.count ? this.#drawPoints(frame, camera, look, ratio) : 1;
 
     gl.bindVertexArray(null);
-    // So that one body alone still shows.
-    const contrast = Math.min(600, Math.max(3, white * (frame?.count > 2e5 ? 1 : 3)));
+    // One body alone still shows, and more faintly the more there are.
+    const alone = 3 * Math.min(1, (5e4 / (frame?.count || 1)) ** 0.8);
+    const contrast = Math.min(600, Math.max(3, white * alone));
     this.#pass("STRETCH", sums, stretched, {
       white: white / 10 ** look.brightness,
       contrast,
@@ -116,7 +122,9 @@ export class Sky {
       this.#loaded = frame;
     }
     const dims = !look.bySpeed && frame.present.size > 1;
-    const weights = TYPE_COLOURS.map((colour, slot) => (look.hidden.has(slot) ? 0 : dims ? colour[3] : 1));
+    const weights = TYPE_COLOURS.map((colour, slot) =>
+      look.hidden.has(slot) ? 0 : dims ? colour[3] : 1,
+    );
     if (this.#peak.frame !== frame || this.#peak.weights !== String(weights)) {
       this.#peak = { frame, weights: String(weights), density: peakDensity(frame, weights) };
     }
@@ -133,7 +141,10 @@ export class Sky {
       size,
       slow: frame.slow / frame.fast,
       bySpeed: Number(look.bySpeed),
-      "typeColours[0]": TYPE_COLOURS.flatMap((colour, slot) => [...colour.slice(0, 3), weights[slot]]),
+      "typeColours[0]": TYPE_COLOURS.flatMap((colour, slot) => [
+        ...colour.slice(0, 3),
+        weights[slot],
+      ]),
     });
     gl.bindVertexArray(this.#bodies);
     gl.enable(gl.BLEND);
@@ -157,10 +168,13 @@ export class Sky {
     if (!gl.getProgramParameter(program, gl.LINK_STATUS)) {
       throw new Error(`WebGL refused a shader: ${logs.join("")}${gl.getProgramInfoLog(program)}`);
     }
-    const uniforms = Array.from({ length: gl.getProgramParameter(program, gl.ACTIVE_UNIFORMS) }, (_, k) => {
-      const { name, type } = gl.getActiveUniform(program, k);
-      return { name, type, location: gl.getUniformLocation(program, name) };
-    });
+    const uniforms = Array.from(
+      { length: gl.getProgramParameter(program, gl.ACTIVE_UNIFORMS) },
+      (_, k) => {
+        const { name, type } = gl.getActiveUniform(program, k);
+        return { name, type, location: gl.getUniformLocation(program, name) };
+      },
+    );
     return { program, uniforms };
   }
 
@@ -201,11 +215,20 @@ export class Sky {
       gl.deleteFramebuffer(framebuffer);
     }
     const target = (format, shrink, levels, filter) => {
-      const made = { texture: gl.createTexture(), framebuffer: gl.createFramebuffer(), width: width >> shrink, height: height >> shrink };
+      const made = {
+        texture: gl.createTexture(),
+        framebuffer: gl.createFramebuffer(),
+        width: width >> shrink,
+        height: height >> shrink,
+      };
       gl.bindTexture(gl.TEXTURE_2D, made.texture);
       gl.texStorage2D(gl.TEXTURE_2D, levels, format, made.width, made.height);
       gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, filter);
-      gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MAG_FILTER, filter === gl.NEAREST ? filter : gl.LINEAR);
+      gl.texParameteri(
+        gl.TEXTURE_2D,
+        gl.TEXTURE_MAG_FILTER,
+        filter === gl.NEAREST ? filter : gl.LINEAR,
+      );
       gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_WRAP_S, gl.CLAMP_TO_EDGE);
       gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_WRAP_T, gl.CLAMP_TO_EDGE);
       gl.bindFramebuffer(gl.FRAMEBUFFER, made.framebuffer);

@@ -39,12 +39,15 @@ export class Stage {
     $("by-type").onclick = () => restyle({ bySpeed: false });
     $("by-speed").onclick = () => restyle({ bySpeed: true });
     $("brightness").oninput = () => restyle({ brightness: $("brightness").valueAsNumber });
-    $("fit").onclick = $("guides").ondblclick = () => this.#player.frame && this.#camera.fit(this.#player.frame);
+    $("fit").onclick = $("guides").ondblclick = () =>
+      this.#player.frame && this.#camera.fit(this.#player.frame);
     $("guides").addEventListener("keydown", (event) => event.key === " " && this.#player.toggle());
     $("chart").onpointerdown = $("chart").onpointermove = (event) => {
       const history = this.#frames?.history;
       if (!event.buttons || !history?.length) return;
-      this.#player.seek(Math.min(frameAt($("chart"), history, this.#job, event.offsetX), this.#job.frame_count - 1));
+      this.#player.seek(
+        Math.min(frameAt($("chart"), history, this.#job, event.offsetX), this.#job.frame_count - 1),
+      );
     };
   }
 
@@ -83,7 +86,8 @@ export class Stage {
       this.#camera.fit(frame);
     }
     // A million points are not drawn again for a new line of progress.
-    if (this.#skyStale) this.#sky?.draw(frame, this.#camera, this.#look ?? { brightness: 0, bySpeed: false });
+    if (this.#skyStale)
+      this.#sky?.draw(frame, this.#camera, this.#look ?? { brightness: 0, bySpeed: false });
     this.#skyStale = false;
     drawGuides($("guides"), this.#sky && frame, this.#camera, history, units);
     setText($("message"), frame ? this.#problem : this.#absence);
