@@ -177,6 +177,41 @@ def test_the_slider_moves_time_bodies_and_energy_error(page, show, ui):
     expect(page.locator("#time")).to_have_text("t = 0.5")
 
 
+def test_the_view_follows_a_drifting_cluster_until_it_is_panned(page, show, tmp_path):
+    rows = np.random.default_rng(3).normal(size=(500, 7))
+    rows[:, 0], rows[:, 4:] = 1e-9, [100, 0, 0]
+    np.savetxt(tmp_path / "drift.txt", rows)
+    show("drift.txt", "--t-end", 1, "--dt", 0.5, "--softening", 0.1)
+
+    def lit_at(frame):
+        page.fill("#frame", str(frame))
+        expect(page.locator("#time")).to_have_text(f"t = {frame}")
+        return (sky(page).max(axis=2) > 150).sum()
+
+    assert lit_at(0) > 0.5 * lit_at(1) > 100
+    page.locator("#guides").press("Shift+ArrowLeft")
+    assert lit_at(0) < 0.1 * lit_at(1)
+
+
+def test_a_lone_body_is_shown_with_its_whole_orbit(page, show, tmp_path):
+    (tmp_path / "one.txt").write_text("1 100 0 0 0 1 0\n")
+    physics = ["--potential", "point-mass:mass=100", "--t-end", 630, "--dt", 1, "--frames", 63]
+    show("one.txt", *physics)
+    expect(page.locator("#error")).to_contain_text("10")  # The history has come.
+    page.get_by_role("button", name="Type", exact=True).click()
+    trail = spots(page, 0)[:, 0]
+    assert -220 < trail.min() < -120 and 120 < trail.max() < 220
+
+
+def test_a_frame_that_does_not_come_is_reported(page, show):
+    page.route("**/points?frame=0", lambda route: route.fulfill(status=500, body="it is damaged"))
+    show(*MODEL, "--n", 100, "--t-end", 0.1)
+    page.fill("#frame", "0")
+    expect(page.locator("#message")).to_have_text("it is damaged")
+    page.fill("#frame", "1")
+    expect(page.locator("#message")).to_be_hidden()
+
+
 def test_two_million_bodies_are_thinned_to_a_million_points(page, show, tmp_path):
     # One mass among massless bodies is quick to run.
     count = 2_000_000
@@ -226,7 +261,10 @@ def test_it_says_what_is_wrong_and_recovers(page, start_server, orrery):
 def test_another_sites_page_can_neither_read_nor_start_nor_frame_it(browser, ui, tmp_path):
     before = ui.json("jobs?limit=1")["jobs"]
     files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as site, browser.new_page() as page:
+    with (
+        http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as site,
+        browser.new_page() as page,
+    ):
         threading.Thread(target=site.serve_forever, daemon=True).start()
         page.goto(f"http://127.0.0.1:{site.server_port}")
         site.shutdown()

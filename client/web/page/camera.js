@@ -4,12 +4,32 @@ const FOCAL = 3.2; // In halves of the view's shorter side.
 
 const dot = (u, v) => u[0] * v[0] + u[1] * v[1] + u[2] * v[2];
 
+const gapBetween = (u, v) => Math.hypot(...u.map((value, k) => value - v[k]));
+
+// A ball that holds `places`, or else the frame. It keeps the frame's centre, which may be a star,
+// unless that wastes much of the view.
+function ballAround(frame, places) {
+  if (places.length === 0) return frame;
+  const ball = (centre) => ({
+    centre,
+    radius: places.reduce((most, place) => Math.max(most, gapBetween(place, centre)), 0),
+  });
+  const middle = [0, 1, 2].map((k) => {
+    const along = places.map((place) => place[k]);
+    return Math.min(...along) / 2 + Math.max(...along) / 2;
+  });
+  const [plain, tight] = [ball(frame.centre), ball(middle)];
+  if (!(tight.radius > 0)) return frame;
+  return tight.radius < 0.7 * plain.radius ? tight : plain;
+}
+
 export class Camera {
   target = [0, 0, 0];
   distance = 1;
   turn = -0.5;
   tilt = 0.7; // From +z.
   #fitted = 1;
+  #panned = false;
   #canvas;
   #changed;
 
@@ -19,10 +39,22 @@ export class Camera {
     this.#listen(canvas);
   }
 
-  fit(frame) {
-    this.target = [...frame.centre];
-    this.distance = this.#fitted = frame.radius * FOCAL * (frame.few ? 1.6 : 1.55);
+  // `places` are those of any trails.
+  fit(frame, places) {
+    const { centre, radius } = ballAround(frame, places);
+    this.target = [...centre];
+    this.distance = this.#fitted = 1.55 * FOCAL * radius;
+    this.#panned = false;
     this.#changed();
+  }
+
+  // Keeps bodies that drift in view, until the user pans. The slack keeps a still system still,
+  // and is longer for a few bodies, whose paths are what there is to see.
+  follow(frame) {
+    const slack = (frame.few ? 0.8 : 0.25) * Math.max(frame.radius, this.distance / FOCAL);
+    const share = 1 - slack / gapBetween(frame.centre, this.target);
+    if (this.#panned || !(share > 0)) return;
+    this.target = this.target.map((value, k) => value + share * (frame.centre[k] - value));
   }
 
   // Right, up, and towards the eye.
@@ -60,6 +92,7 @@ export class Camera {
   }
 
   #pan(dx, dy) {
+    this.#panned = true;
     const [right, up] = this.axes;
     const scale = this.distance / this.focalLength;
     this.target = this.target.map((value, k) => value + (dy * up[k] - dx * right[k]) * scale);

@@ -59,14 +59,19 @@ function drawTrails(context, project, past) {
   }
 }
 
+// The rows of history that lead up to a frame.
+const pastOf = (frame, history) =>
+  history.slice(Math.max(0, frame.index + 1 - TRAIL_FRAMES), frame.index + 1);
+
+export const trailPlaces = (frame, history) =>
+  pastOf(frame, history).flatMap(({ positions }) =>
+    Array.from({ length: positions.length / 3 }, (_, k) => positions.slice(3 * k, 3 * k + 3)),
+  );
+
 export function drawGuides(canvas, frame, camera, history, units) {
   const { context } = freshContext(canvas);
   if (!frame) return;
   const project = camera.projector();
   drawRings(context, camera, project, units);
-  drawTrails(
-    context,
-    project,
-    history.slice(Math.max(0, frame.index + 1 - TRAIL_FRAMES), frame.index + 1),
-  );
+  drawTrails(context, project, pastOf(frame, history));
 }

@@ -11,6 +11,7 @@ export class Player {
   #wanted = 0;
   #mode = "live"; // Or "playing" or "still".
   #loading = null; // The Frames that #load() works on.
+  #failure = ""; // Of the last try.
   #shown;
   #failed;
 
@@ -22,9 +23,16 @@ export class Player {
     $("live").onclick = () => this.#enter(this.#mode === "live" ? "still" : "live");
   }
 
+  // Why the frame that is wanted is not the one shown, if that is known.
+  get trouble() {
+    return this.frame?.index === this.#wanted ? "" : this.#failure;
+  }
+
   // `frames` is the same object for as long as the job is the same. Both may be null.
   follow(job, frames) {
-    if (frames !== this.#frames) [this.frame, this.#frames, this.#mode] = [null, frames, "live"];
+    if (frames !== this.#frames) {
+      [this.frame, this.#frames, this.#mode, this.#failure] = [null, frames, "live", ""];
+    }
     this.#job = job;
     this.#enter(this.#mode);
   }
@@ -72,7 +80,7 @@ export class Player {
         const pause = sleep(1000 / FRAMES_A_SECOND);
         const frame = await frames.bodies(index);
         if (!mine()) break;
-        this.frame = frame;
+        [this.frame, this.#failure] = [frame, ""];
         this.#shown();
         if (this.#mode === "playing" && index < this.#last) frames.bodies(index + 1);
         await Promise.all([pause, new Promise(requestAnimationFrame)]);
@@ -81,7 +89,8 @@ export class Player {
         this.#enter(index < this.#last ? "playing" : "live");
       }
     } catch (error) {
-      if (mine()) this.#failed(error);
+      if (mine()) this.#failure = error.message;
+      this.#failed();
     }
     if (this.#loading === frames) this.#loading = null;
   }

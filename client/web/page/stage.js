@@ -3,7 +3,7 @@ import { Camera } from "./camera.js";
 import { drawChart, frameAt } from "./chart.js";
 import { $, onNextPaint, setText } from "./dom.js";
 import { count, counted, isFinished, scientific, title, unitsOf } from "./format.js";
-import { drawGuides } from "./guides.js";
+import { drawGuides, trailPlaces } from "./guides.js";
 import { showLegend } from "./legend.js";
 import { Player } from "./player.js";
 import { Sky } from "./sky.js";
@@ -14,6 +14,7 @@ export class Stage {
   #sky = null;
   #problem = ""; // With WebGL.
   #absence = ""; // Why there is no job, or no frame.
+  #awaitsTrails = null; // The frame that was fitted before its trails had come.
   #look = null; // Set from a job's first frame.
   #skyStale = true;
   #paint = onNextPaint(() => this.#draw());
@@ -22,10 +23,7 @@ export class Stage {
     this.#paint();
   };
   #camera = new Camera($("guides"), this.#redraw);
-  #player = new Player(this.#redraw, (error) => {
-    this.#absence = error.message;
-    this.#paint();
-  });
+  #player = new Player(this.#redraw, this.#paint);
 
   constructor() {
     this.#openSky();
@@ -39,9 +37,12 @@ export class Stage {
     $("by-type").onclick = () => restyle({ bySpeed: false });
     $("by-speed").onclick = () => restyle({ bySpeed: true });
     $("brightness").oninput = () => restyle({ brightness: $("brightness").valueAsNumber });
-    $("fit").onclick = $("guides").ondblclick = () =>
-      this.#player.frame && this.#camera.fit(this.#player.frame);
-    $("guides").addEventListener("keydown", (event) => event.key === " " && this.#player.toggle());
+    $("fit").onclick = $("guides").ondblclick = () => this.#fit();
+    $("guides").addEventListener("keydown", (event) => {
+      if (event.key !== " " || !this.#player.frame) return;
+      event.preventDefault();
+      this.#player.toggle();
+    });
     $("chart").onpointerdown = $("chart").onpointermove = (event) => {
       const history = this.#frames?.history;
       if (!event.buttons || !history?.length) return;
@@ -67,6 +68,14 @@ export class Stage {
     this.show(null, null);
   }
 
+  #fit() {
+    const { frame } = this.#player;
+    if (!frame) return;
+    const { history } = this.#frames;
+    this.#awaitsTrails = frame.few && history.length <= frame.index ? frame : null;
+    this.#camera.fit(frame, trailPlaces(frame, history));
+  }
+
   #openSky() {
     try {
       this.#sky = new Sky($("sky"));
@@ -83,14 +92,20 @@ export class Stage {
     if (frame && !this.#look) {
       this.#look = { bySpeed: frame.present.size < 2, brightness: 0, hidden: new Set() };
       $("brightness").value = 0;
-      this.#camera.fit(frame);
+      this.#fit();
+    }
+    if (frame && history[this.#awaitsTrails?.index]) {
+      this.#fit();
+      this.#awaitsTrails = null;
     }
     // A million points are not drawn again for a new line of progress.
-    if (this.#skyStale)
+    if (this.#skyStale) {
+      if (frame) this.#camera.follow(frame);
       this.#sky?.draw(frame, this.#camera, this.#look ?? { brightness: 0, bySpeed: false });
+    }
     this.#skyStale = false;
     drawGuides($("guides"), this.#sky && frame, this.#camera, history, units);
-    setText($("message"), frame ? this.#problem : this.#absence);
+    setText($("message"), this.#player.trouble || (frame ? this.#problem : this.#absence));
     $("title").hidden = !job;
     $("tools").hidden = $("key").hidden = !frame;
     if (!job) return;
