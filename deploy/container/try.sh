@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs an image as compose.yaml confines it, but with no network: a job is backed up and stopped
 # in mid-run, and must end with the bits of an unbroken run, both there and from the backup.
+# It also uses each part that needs a library of its own.
 set -euo pipefail
 [[ $# == 2 ]] || {
   echo "usage: $0 docker|podman IMAGE" >&2
@@ -65,6 +66,10 @@ expect "it refuses to serve until access is settled" 2 \
   status_of "$engine" run --rm "${confined[@]}" "$image"
 expect "it refuses to take the CPU for a missing GPU" 1 status_of \
   "$engine" run --rm "${confined[@]}" -e ORRERY_DEVICES=gpu "$image" --allow-unauthenticated
+said=$("$engine" run --rm "${confined[@]}" "$image" --allow-unauthenticated --devices=none \
+  --store='postgresql://orrery@/orrery?host=/var/lib/orrery/absent' 2>&1) || true
+[[ $said == *"that the database is running"* ]] || fail "it tries PostgreSQL: $said"
+echo "ok: it tries PostgreSQL"
 
 start "$first"
 if [[ $engine == podman ]]; then
@@ -72,7 +77,13 @@ if [[ $engine == podman ]]; then
 fi
 expect "it is not root" 10001 inside "$first" id -u
 expect "not even /tmp takes writes" 1 status_of inside "$first" touch /tmp/file
-unbroken=$(result "$first" "$(inside "$first" orrery -q submit "${job[@]}")")
+id=$(inside "$first" orrery -q submit "${job[@]}")
+unbroken=$(result "$first" "$id")
+expect "a body passes through HDF5" "1 2 3 4 5 6 7" inside "$first" sh -c \
+  "echo 1 2 3 4 5 6 7 > a.txt && { orrery convert a.txt b.hdf5 && orrery convert b.hdf5 c.txt; } \
+   >/dev/null 2>&1 && tail -n 1 c.txt | cut -d ' ' -f 2-8"
+expect "it draws a labelled picture" PNG inside "$first" sh -c \
+  "orrery -q render $id -o picture.png >/dev/null && head -c 4 picture.png | tail -c 3"
 
 id=$(inside "$first" orrery -q submit "${job[@]}")
 eventually under_way

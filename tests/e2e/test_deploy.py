@@ -128,6 +128,17 @@ def test_the_image_compiles_every_folder_that_cmake_reads():
     assert all((ROOT / path).exists() for path in copied)
 
 
+def test_the_image_names_the_libraries_that_are_loaded_at_run_time():
+    """It finds those that are linked by itself."""
+    sources = [path for top in ("base", "client", "server") for path in (ROOT / top).rglob("*")]
+    text = "".join(path.read_text() for path in sources if path.suffix in (".cc", ".h"))
+    libraries = re.findall(r'dlopen\("([^"]+)"', text)
+    assert libraries
+    installed = re.search(r"--no-install-recommends (.*)", DOCKERFILE)[1].split()
+    for library in libraries:
+        assert run("dpkg-query", "-S", f"*-linux-gnu/{library}").stdout.split(":")[0] in installed
+
+
 def test_systemd_accepts_the_unit_and_finds_it_hardened(tmp_path):
     unit = tmp_path / "orrery.service"
     unit.write_text(UNIT.replace("/usr/local/bin", str(BIN)))
