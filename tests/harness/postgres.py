@@ -37,7 +37,7 @@ class Postgres:
         self.start()
 
     def start(self) -> None:
-        command = [Path(__file__).with_suffix(".sh"), self.folder, "-p", str(self.port)]
+        command = [str(Path(__file__).with_suffix(".sh")), str(self.folder), "-p", str(self.port)]
         command += ["-h", "127.0.0.1", *self.options]
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log)
