@@ -26,11 +26,17 @@ std::string Excerpt(const std::string& name);
 
 void AdviseHugePages(void* data, size_t bytes);
 
-// Like resize(), but with far fewer page faults, which otherwise take longer than the reading.
+// Like reserve() and resize(), but with far fewer page faults, which otherwise take longer than the
+// reading.
 template <typename T>
-void Allocate(std::vector<T>& values, int64_t count) {
+void ReserveHuge(std::vector<T>& values, size_t count) {
   values.reserve(count);
   AdviseHugePages(values.data(), count * sizeof(T));
+}
+
+template <typename T>
+void Allocate(std::vector<T>& values, int64_t count) {
+  ReserveHuge(values, count);
   values.resize(count);
 }
 

@@ -141,6 +141,7 @@ class SnapshotWriter {
       const Hdf5Id memory(H5Screate_simple(rank, block.data(), nullptr));
       H5Sselect_hyperslab(*space, H5S_SELECT_SET, start.data(), nullptr, block.data(), nullptr);
       start[0] += block[0];
+      writing_.file.CountWritten(std::ssize(bytes));
       return Check(H5Dwrite(*dataset, stored, *memory, *space, H5P_DEFAULT, bytes.data()) >= 0);
     };
     return EncodeRecords(groups_.count(type), kWidth * sizeof(Stored), fill, take);

@@ -90,8 +90,17 @@ absl::Status OutputFile::Write(std::string_view bytes) {
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) return FileError("write", name_);
     bytes.remove_prefix(count);
+    CountWritten(count);
   }
   return absl::OkStatus();
+}
+
+void OutputFile::CountWritten(int64_t bytes) {
+  constexpr int64_t kFlushBytes = 8 << 20;
+  unflushed_ += bytes;
+  if (target_.empty() || unflushed_ < kFlushBytes) return;
+  unflushed_ = 0;
+  sync_file_range(descriptor_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);  // Commit() sees any failure.
 }
 
 std::string OutputFile::alias() const { return absl::StrCat("/proc/self/fd/", descriptor_.get()); }

@@ -41,6 +41,8 @@ class OutputFile {
   // space for at least as many bytes as it will write.
   std::string alias() const;
   absl::Status Reserve(int64_t bytes);
+  // Keeps the disk at work while the rest is made, so that Commit() has little to wait for.
+  void CountWritten(int64_t bytes);
 
   const std::string& name() const { return name_; }
 
@@ -52,6 +54,7 @@ class OutputFile {
   std::filesystem::path target_;     // Empty for a stream.
   std::filesystem::path temporary_;  // Beside the target.
   bool temporary_exists_ = false;
+  int64_t unflushed_ = 0;
 };
 
 }  // namespace orrery::formats

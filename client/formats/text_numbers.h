@@ -29,6 +29,9 @@ class NumberReader {
   // Correctly rounded; may be NaN or infinite.
   std::optional<double> Parse(std::string_view text, int64_t line);
 
+  // Whether more numbers with a decimal point would be taken as such, and tell nothing new.
+  bool knows_points() const { return mark_ != DecimalMark::kComma && point_.line != 0; }
+
   // Why the numbers so far cannot be trusted, as "line N: ..."; empty if they can.
   std::string Doubt() const;
 

@@ -10,12 +10,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
+#include "client/formats/binary_reading.h"
 #include "client/formats/systems.h"
 #include "client/formats/text_dialects.h"
 #include "client/formats/text_elements.h"
 #include "client/formats/text_fields.h"
 #include "client/formats/text_layout.h"
 #include "client/formats/text_numbers.h"
+#include "client/formats/text_plain_rows.h"
 #include "client/formats/text_units.h"
 
 namespace orrery::formats {
@@ -49,6 +51,10 @@ class RowReader {
     // After a bad row it goes on only far enough to list some more.
     while ((options_.skip_bad_rows || bad_lines_.size() < kLinesListed) && lines.Next(text)) {
       if (layout_.normalised && NormaliseLine(plain.assign(text))) text = plain;
+      if (numbers_.knows_points() && !reading_.snapshot.position.empty() &&
+          AddPlainRow(text, layout_, reading_.snapshot)) {
+        continue;
+      }
       const LineKind kind = ClassifyLine(text);
       if (kind == LineKind::kContent) Add(text, lines.number());
       if (kind == LineKind::kComment) CheckComment(text, lines.number());
@@ -99,10 +105,10 @@ class RowReader {
   void Reserve(int64_t file_bytes) {
     if (layout_.rows.empty()) return;
     const size_t rows = file_bytes / (layout_.rows.back().text.size() + 1);
-    const size_t bodies = std::min<size_t>(rows + rows / 8, 1 << 22);
-    reading_.snapshot.mass.reserve(bodies);
-    reading_.snapshot.position.reserve(3 * bodies);
-    reading_.snapshot.velocity.reserve(3 * bodies);
+    const size_t bodies = std::min<size_t>(rows + rows / 8, 1 << 24);
+    ReserveHuge(reading_.snapshot.mass, bodies);
+    ReserveHuge(reading_.snapshot.position, 3 * bodies);
+    ReserveHuge(reading_.snapshot.velocity, 3 * bodies);
   }
 
   // Sets fields_, and returns whether there is one for each column.

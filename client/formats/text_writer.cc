@@ -1,7 +1,7 @@
 #include "client/formats/text_writer.h"
 
+#include <charconv>
 #include <string>
-#include <type_traits>
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
@@ -13,6 +13,7 @@ namespace orrery::formats {
 namespace {
 
 constexpr size_t kWriteBytes = 1 << 18;
+constexpr size_t kLongestNumber = 24;  // As -2.2250738585072014e-308.
 
 // Six numbers a body; none for Cartesian coordinates.
 absl::StatusOr<std::vector<double>> ListElements(const Snapshot& snapshot,
@@ -69,7 +70,9 @@ absl::Status WriteTable(const Writing& writing, char separator) {
   const int64_t count = snapshot.size();
   ASSIGN_OR_RETURN(const std::vector<double> elements, ListElements(snapshot, coordinates));
   std::string text = spaced ? "# " : "";
+  std::vector<char> row;
   ForEachArray(snapshot, elements, spaced, [&](const auto&, auto names) {
+    row.resize(row.size() + names.size() * (kLongestNumber + 1));
     for (const char* name : names) (text += name) += separator;
   });
   std::string constants;  // The cells that every row ends with.
@@ -86,19 +89,19 @@ absl::Status WriteTable(const Writing& writing, char separator) {
   }
   text.back() = '\n';
   for (int64_t body = 0; body < count; ++body) {
-    ForEachArray(snapshot, elements, spaced,
-                 [&]<typename T>(const std::vector<T>& array, auto names) {
-                   for (size_t i = body * names.size(); i < (body + 1) * names.size(); ++i) {
-                     if (static_cast<const void*>(&array) == &snapshot.system) {
-                       AppendSystemCell(snapshot.system_names, snapshot.system[i], text);
-                     } else if constexpr (std::is_integral_v<T>) {
-                       absl::StrAppend(&text, array[i]);
-                     } else {
-                       AppendNumber(array[i], text);
-                     }
-                     text += separator;
-                   }
-                 });
+    char* next = row.data();
+    ForEachArray(snapshot, elements, spaced, [&](const auto& array, auto names) {
+      if (static_cast<const void*>(&array) == &snapshot.system) return;
+      for (size_t i = body * names.size(); i < (body + 1) * names.size(); ++i) {
+        next = std::to_chars(next, next + kLongestNumber, array[i]).ptr;
+        *next++ = separator;
+      }
+    });
+    text.append(row.data(), next);
+    if (!snapshot.system.empty()) {
+      AppendSystemCell(snapshot.system_names, snapshot.system[body], text);
+      text += separator;
+    }
     text += constants;
     text.back() = '\n';
     if (text.size() >= kWriteBytes) {

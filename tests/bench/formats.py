@@ -62,6 +62,14 @@ def _format(path: Path, bodies: orrery.Bodies) -> Figures:
     return figures
 
 
+def _short_numbers(path: Path, bodies: orrery.Bodies) -> Figures:
+    """Six decimals, as many programs write: twice the numbers in a megabyte."""
+    rows = 10**4
+    np.savetxt(path, np.column_stack(list(bodies[:rows].arrays.values())), "%.6f")
+    path.write_bytes(path.read_bytes() * max(1, len(bodies) // rows))
+    return _rates("short_txt_read", path, lambda: orrery.read(path))
+
+
 def speeds(count: int) -> Figures:
     """Writes include the sync; reads come from the page cache. A body takes 56 bytes."""
     os.environ["ORRERY_BIN"] = str(BIN)
@@ -73,4 +81,5 @@ def speeds(count: int) -> Figures:
         figures = {"bodies_mb": 56 * count / 1e6} | _disk(Path(folder, "bytes"), 56 * count)
         for extension in EXTENSIONS:
             figures |= _format(Path(folder, f"bodies.{extension}"), bodies)
+        figures |= _short_numbers(Path(folder, "short.txt"), bodies)
     return figures

@@ -163,6 +163,29 @@ TEST_F(TextTest, ReadsStellarEvolutionColumnsWithNamesakes) {
   EXPECT_EQ(Bodies(header + With(With(kRows, "\n", ",,9,0.02,4,1\n"), ",", "\t")), kBodies);
 }
 
+// Far down a file, plain rows take a shorter way than those that end in a form feed.
+TEST_F(TextTest, APlainRowReadsAsAnyOther) {
+  const std::vector<std::string> cells = {"1",     "-1",   "0.5",   "-0.5",  "+2",    "1e3",
+                                          "1e999", "nan",  "1.0D0", "1-100", "\"3\"", "",
+                                          "1 2",   "0x10", " 4 ",   "1,5",   "1e",    "3000000000"};
+  for (const char* separator : {",", " ", "\t", ";"}) {
+    std::string top = With("id,mass,x,y,z,vx,vy,vz,type,eps,other,G[nbody]\n", ",", separator);
+    for (int row = 0; row < 40; ++row) top += With("1,0.5,1,1,1,1,1,1,1,1,1,1\n", ",", separator);
+    for (const int column : {0, 1, 2, 8, 9, 10, 11}) {
+      for (const std::string& cell : cells) {
+        std::string text = top;
+        for (int i = 0; i < 12; ++i) text += (i > 0 ? separator : "") + (i == column ? cell : "1");
+        const absl::StatusOr<Reading> plain = Read(text);
+        const absl::StatusOr<Reading> full = Read(text + "\f");
+        ASSERT_EQ(plain.status(), full.status()) << text.substr(top.size());
+        if (plain.ok()) {
+          EXPECT_EQ(plain->snapshot, full->snapshot) << text.substr(top.size());
+        }
+      }
+    }
+  }
+}
+
 TEST_F(TextTest, ADialectMayFirstShowFarDown) {
   const std::pair<const char*, const char*> cases[] = {
       {"1 2 3 4 5 6 7\n", "2.5E-01-1.1E+00 3 4 5 6 7\n"},
