@@ -1,6 +1,7 @@
 #include "server/scheduler/peers.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "server/scheduler/placement.h"
@@ -83,6 +84,29 @@ bool IsIdleElsewhere(const State& state, const Job& job) {
            std::ranges::count_if(ChoicesFor(peer, job).members, [&](int index) {
              return idle(peer[index]);
            }) >= job.demand.device_count;
+  });
+}
+
+bool IsOwedElsewhere(const State& state, const Entry& entry, const SlotList& devices) {
+  if (state.peers.empty()) return false;
+  std::optional<double> most;
+  for (int index : devices) {
+    if (const Entry* running = state.slots[index].running) {
+      most = std::max(most.value_or(entry.user->usage), running->user->usage);
+    }
+  }
+  if (!most) return false;
+  // Users with equal shares lead by turns, and no job should move for that.
+  const double clearly_more = 1.25 * *most + 2 * absl::ToDoubleSeconds(state.options.time_slice);
+  if (std::ranges::none_of(state.users, [&](const auto& user) {
+        return user.second.devices_elsewhere > 0 && user.second.usage > clearly_more;
+      })) {
+    return false;
+  }
+  const bool waits_for_gpu = WaitsForGpu(state, entry.job.demand);
+  const int here = std::max(1, Suitability(state.slots, entry.job, waits_for_gpu));
+  return std::ranges::any_of(state.peers, [&](const std::vector<Slot>& peer) {
+    return Suitability(peer, entry.job, waits_for_gpu) >= here;
   });
 }
 

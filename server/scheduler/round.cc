@@ -134,7 +134,10 @@ bool Round::Grant(const Candidate& candidate) {
     const bool defers = state_.now - entry.added < kCourtesy && IsIdleElsewhere(state_, entry.job);
     entry.express = candidate.lane == Candidate::kExpress;
     devices = Place(entry, !entry.express, /*idle_only=*/defers);
-    if (devices.empty()) {
+    // The other server may be in mid-slice.
+    const absl::Duration courtesy = std::max(kCourtesy, 2 * state_.options.time_slice);
+    if (devices.empty() ||
+        (state_.now - entry.added < courtesy && IsOwedElsewhere(state_, entry, devices))) {
       entry.express = false;
       return false;
     }

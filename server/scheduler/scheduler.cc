@@ -43,8 +43,8 @@ void KeepPromise(State& state, Entry& entry, std::vector<Action>& actions) {
   if (excess > entry.user->running_devices) state.BreakPromise(entry);
 }
 
-// Two jobs should not take turns here while another server has nothing to do. A job whose user's
-// quota is spent elsewhere can take turns only there.
+// Two jobs should not take turns here while another server has nothing to do, or runs a user who is
+// over their share. A job whose user's quota is spent elsewhere can take turns only there.
 void HandOver(State& state, std::vector<Action>& actions) {
   if (state.peers.empty() || state.now < state.next_hand_over) return;
   for (Entry* entry : state.Loaded()) {
@@ -53,12 +53,18 @@ void HandOver(State& state, std::vector<Action>& actions) {
       continue;
     }
     const int spare = state.DeviceQuota(*entry) - entry->job.demand.device_count;
-    if (spare < 0 ? entry->user->devices_elsewhere > 0
-                  : spare >= entry->user->running_devices && HasRunEnough(state, *entry) &&
-                        IsIdleElsewhere(state, entry->job)) {
-      state.next_hand_over = state.now + kCourtesy;
-      return Evict(*entry, actions);
+    if (spare < 0) {
+      if (entry->user->devices_elsewhere == 0) continue;
+    } else if (spare < entry->user->running_devices || !HasRunEnough(state, *entry)) {
+      continue;
+    } else if (!IsIdleElsewhere(state, entry->job)) {
+      if (state.now < state.next_rebalance || !IsOwedElsewhere(state, *entry, entry->loaded_on)) {
+        continue;
+      }
+      state.next_rebalance = state.now + state.options.eviction_slice;
     }
+    state.next_hand_over = state.now + kCourtesy;
+    return Evict(*entry, actions);
   }
 }
 

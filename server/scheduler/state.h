@@ -111,6 +111,7 @@ struct State {
   std::vector<Slot> slots;
   std::vector<std::vector<Slot>> peers;  // Only their devices are set.
   absl::Time next_hand_over = absl::InfinitePast();
+  absl::Time next_rebalance = absl::InfinitePast();  // A hand-over to a server that is busy too.
   absl::node_hash_map<std::string, Entry> entries;
   absl::node_hash_map<std::string, User> users;
   int64_t next_sequence = 0;

@@ -26,7 +26,7 @@ def endless(server, user="ann", **fields):
 
 
 def test_a_server_without_devices_takes_every_call_about_another_servers_jobs(store):
-    front = store.start("front", NO_DEVICE)
+    front = store.start("front", NO_DEVICE, env={"OCL_ICD_VENDORS": "/nonexistent"})
     stub = front.client.stub
     job_id = rig.submit(front)
     assert "waiting for a server" in front.client.get(job_id).state_reason
@@ -147,6 +147,37 @@ def test_time_used_on_one_server_counts_against_a_user_on_another(store):
     assert ann_job.run_seconds < max(0.3, bob_job.run_seconds - 1)
 
 
+def test_a_user_with_many_jobs_gets_no_more_of_two_servers_than_one_with_few(store):
+    a, b = (with_device(store, name, "--time-slice=0.05s") for name in "ab")
+    # A job cannot give way while its kernels are compiled.
+    for job_id in [endless(a, "local", group="warm-up") for _ in "ab"]:
+        rig.until(a, job_id, lambda job: job.progress.steps > 0)
+    a.client.stub.CancelGroup(api.CancelGroupRequest(name="warm-up"))
+    jobs = {"ann": [endless(a, "ann") for _ in range(8)], "bob": [endless(b, "bob") for _ in "12"]}
+
+    def seconds():
+        return [sum(a.client.get(i).run_seconds for i in ids) for ids in jobs.values()]
+
+    ann, bob = eventually(lambda: sum(now := seconds()) > 6 and now)
+    assert 0.35 < bob / (ann + bob) < 0.65  # By jobs it would be 0.2.
+
+
+def test_a_user_over_their_share_cannot_keep_a_server_to_themselves(store):
+    flags = "--time-slice=0.05s", "--eviction-slice=0.5s", "--lease=10m"
+    a = with_device(store, "a", *flags)
+    running_on(a, endless(a, "ann"), "a")
+    b = with_device(store, "b", *flags)
+    a.process.send_signal(signal.SIGSTOP)  # So both of Bob's jobs are loaded on b.
+    ids = [endless(b, "bob") for _ in range(2)]
+    for job_id in ids:
+        running_on(b, job_id, "b")
+    a.process.send_signal(signal.SIGCONT)
+    store.sql(
+        "INSERT INTO usage VALUES ('ann', 1000, now()) ON CONFLICT (submitter) DO UPDATE SET seconds = 1000"
+    )
+    eventually(lambda: {host_of(b.client.get(job_id)) for job_id in ids} == {"a", "b"}, 20)
+
+
 def test_jobs_spread_to_a_new_server_and_leave_one_that_is_drained_or_stopped(store, orrery):
     # Only a checkpoint made on the way out can carry these jobs' steps along.
     flags = "--time-slice=0.05s", "--checkpoint-interval=1h", "--lease=10m"
@@ -210,6 +241,18 @@ def test_clients_turn_to_the_next_address(store, orrery):
     assert dead in orrery("list", "--server", dead, status=1).stderr
     with pytest.raises(package.errors.Unavailable, match=dead):
         package.connect(dead)
+
+
+def test_clients_pass_over_a_frozen_server(store, orrery):
+    frozen, sound = (store.start(name, NO_DEVICE) for name in "ab")
+    job_id = rig.submit_small(sound)
+    frozen.process.send_signal(signal.SIGSTOP)
+    addresses = f"{frozen.address}, {sound.address}"
+    with ThreadPoolExecutor() as pool:
+        shown = pool.submit(orrery, "get", job_id, "--server", addresses)
+        with package.connect(addresses) as client:
+            assert client.job(job_id).id == job_id
+        assert job_id in shown.result().stdout
 
 
 def test_one_server_expires_old_jobs_and_sweeps_forsaken_files(store):
