@@ -65,6 +65,7 @@ void Cluster::Leave() {
 
 absl::Time Cluster::next() const {
   if (!store_.connection().status().ok() || left_ || lease_lost_) return absl::InfiniteFuture();
+  if (dispatcher_.behind()) return last_news_;
   return std::min(next_beat_,
                   last_news_ + (dialler_.has_hint() ? std::ssize(peers_) * kNewsIntervalPerPeer
                                                     : kLongestNewsInterval));

@@ -83,7 +83,9 @@ class Dispatcher final : private pool::Supervisor::Listener {
   void TakeNews(const PostgresStore::News& news, absl::Time now);
   // Takes a job from its owner, which has let it go or has lost its lease.
   void Release(Record& record);
-  void SetPeers(const std::vector<scheduler::Peer>& peers) { scheduler_->SetPeers(peers); }
+  void SetPeers(const std::vector<scheduler::Peer>& peers);
+  // A claim has missed since the last news, and so would the next ones.
+  bool behind() const { return behind_; }
   // Between transactions.
   absl::Status ShareUsage();
 
@@ -158,6 +160,8 @@ class Dispatcher final : private pool::Supervisor::Listener {
   // Jobs that could not be claimed, and when to read each again.
   std::map<std::string, absl::Time> missed_;
   bool decide_again_ = false;
+  bool behind_ = false;
+  absl::Duration progress_interval_;
   absl::Duration clock_offset_;
   std::string stoppage_;
   bool commit_before_commands_ = false;

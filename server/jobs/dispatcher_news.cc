@@ -15,8 +15,6 @@ namespace {
 using Held = protocol::JobUpdate::Held;
 using Phase = Attempt::Phase;
 
-constexpr absl::Duration kProgressInterval = absl::Milliseconds(500);
-
 // Whether what the attempt's workers say still counts.
 bool IsLive(const Attempt& attempt, const Record& record) {
   return attempt.phase() != Phase::kDropping && attempt.phase() != Phase::kOver &&
@@ -56,7 +54,7 @@ void Dispatcher::OnUpdate(pool::Supervisor& device, protocol::JobUpdate& update)
     if (update.has_plan() || !update.frames().empty() || update.has_checkpoint() ||
         update.has_held() || (shared_ != nullptr && now_ >= run->next_progress)) {
       ledger_.Save(run->record);
-      run->next_progress = now_ + kProgressInterval;
+      run->next_progress = now_ + progress_interval_;
     } else {
       ledger_.Announce(update.job_id());
     }

@@ -14,6 +14,10 @@ namespace {
 // By then the server that had a job's lock has nearly always committed, and the news says so.
 constexpr absl::Duration kSecondLook = absl::Milliseconds(100);
 
+// Each server reads the progress of every job, so a large pool writes it less often.
+constexpr absl::Duration kLeastProgressInterval = absl::Milliseconds(500);
+constexpr absl::Duration kProgressIntervalPerPeer = absl::Milliseconds(20);
+
 bool IsClaimable(const Record& record) {
   return record.owner() == 0 && record.job().state() == v1::JOB_STATE_QUEUED;
 }
@@ -34,6 +38,7 @@ std::optional<Record> Dispatcher::Claim(const std::string& id) {
   std::optional<Record> record = shared_->Lock(id).value_or(std::nullopt);
   const bool free = record && IsClaimable(*record);
   if (!free) metrics_.JobClaimed(false);
+  behind_ |= !free;
   if (!free || !ReserveDevices(record->job())) {
     LookAgainLater(id);
     return std::nullopt;
@@ -104,6 +109,17 @@ absl::Status Dispatcher::Secure(const Record& record, v1::JobState wish, const s
 
 void Dispatcher::TakeNews(const PostgresStore::News& news, absl::Time now) {
   now_ = now;
+  behind_ = false;
+  if (news.gap) {
+    ledger_.AnnounceAll();
+    // An error ends the connection, and the next one begins with a gap too.
+    shared_
+        ->ListUnfinished([&](int64_t, const Record& record) {
+          if (FindRun(record.job().id()) == nullptr) Offer(record);
+          return true;
+        })
+        .IgnoreError();
+  }
   for (const PostgresStore::Change& change : news.changes) {
     ledger_.Announce(change.id);
     if (FindRun(change.id) != nullptr) continue;
@@ -122,6 +138,12 @@ void Dispatcher::TakeNews(const PostgresStore::News& news, absl::Time now) {
     const std::optional<Record> record = found.value_or(std::nullopt);
     record ? Offer(*record) : Forget(id);
   }
+}
+
+void Dispatcher::SetPeers(const std::vector<scheduler::Peer>& peers) {
+  scheduler_->SetPeers(peers);
+  progress_interval_ =
+      std::max(kLeastProgressInterval, std::ssize(peers) * kProgressIntervalPerPeer);
 }
 
 absl::Status Dispatcher::ShareUsage() {

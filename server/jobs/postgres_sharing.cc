@@ -12,6 +12,9 @@ namespace {
 // For what is soon written again, and harmless to lose in a crash of the database.
 constexpr char kSkipSync[] = "SELECT set_config('synchronous_commit', 'off', true)";
 
+// Each hint wakes every server. Among more, one or another is always about to look anyway.
+constexpr int kMostHintedServers = 25;
+
 // The lease $1, unless another server is ending it.
 #define OWN_LEASE "(SELECT lease FROM servers WHERE lease = $1 FOR NO KEY UPDATE SKIP LOCKED)"
 
@@ -63,9 +66,12 @@ absl::Status PostgresStore::Resign() {
 }
 
 absl::StatusOr<std::vector<PostgresStore::Member>> PostgresStore::Members() {
-  ASSIGN_OR_RETURN(const postgres::Rows rows,
-                   connection_->Run("SELECT lease, name, expires < statement_timestamp(), "
-                                    "backend = 0, presence FROM servers ORDER BY lease"));
+  // No lease could be renewed while the database was down, so each runs anew from its start.
+  ASSIGN_OR_RETURN(const postgres::Rows rows, connection_->Run(R"sql(
+      SELECT lease, name, statement_timestamp() > CASE WHEN backend = 0 THEN expires
+        ELSE greatest(renewed, pg_postmaster_start_time()) + (expires - renewed) END,
+        backend = 0, presence FROM servers ORDER BY lease)sql"));
+  crowded_ = rows.size() > kMostHintedServers;
   std::vector<Member> members;
   members.reserve(rows.size());
   for (int row = 0; row < rows.size(); ++row) {
@@ -104,11 +110,17 @@ void PostgresStore::Ask(const Record& record, v1::JobState state, const std::str
   const postgres::Parameters wish = {record.job().id(), int64_t{record.attempt()}, int64_t{state},
                                      reason};
   const auto asked = connection_->Integer(
-      "SELECT 1 FROM notices WHERE job = $1 AND attempt = $2 AND state = $3", wish);
+      "SELECT 1 FROM notices WHERE job = $1 AND attempt = $2 AND state = $3 "
+      "AND posted > now() - interval '3 seconds'",
+      wish);
   if (asked.value_or(1) == 0) Write("INSERT INTO notices VALUES ($1, $2, $3, $4)", wish);
 }
 
 absl::StatusOr<PostgresStore::News> PostgresStore::ReadNews() {
+  if (snapshot_.empty()) {
+    RETURN_IF_ERROR(SkipNews());
+    return News{.gap = true};
+  }
   enum Kind { kSnapshot, kJob, kNotice };
   static const std::string sql = absl::StrCat(
       "SELECT 0, pg_current_snapshot()::text::bytea, 0::bigint, 0::bigint, ''::bytea",

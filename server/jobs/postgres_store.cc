@@ -79,7 +79,9 @@ absl::Status PostgresStore::Commit() {
   }
   connection_->Queue("COMMIT");
   // Afterwards, since transactions that notify take turns to reach the disk.
-  connection_->Queue(absl::StrCat("SELECT pg_notify('", kHintChannel, "', $1::text)"), {lease_});
+  if (!crowded_) {
+    connection_->Queue(absl::StrCat("SELECT pg_notify('", kHintChannel, "', $1::text)"), {lease_});
+  }
   return LookForBackup();
 }
 
@@ -93,6 +95,9 @@ absl::Status PostgresStore::LookForBackup() {
 
 void PostgresStore::Reconnect(std::unique_ptr<postgres::Connection> connection) {
   connection_ = std::move(connection);
+  // After a crash, the database gives out again the ids of transactions that it had not synced. The
+  // snapshot would take the new ones for seen.
+  snapshot_.clear();
 }
 
 void PostgresStore::Put(const std::string& sql, const Record& record) {

@@ -90,7 +90,8 @@ class PostgresStore final : public Store {
 
   // News.
 
-  // Asks a job's owner to move it to a state, during the attempt that `record` is in.
+  // Asks a job's owner to move it to a state, during the attempt that `record` is in. A wish can be
+  // lost in a gap, so ask until it is granted.
   void Ask(const Record& record, v1::JobState state, const std::string& reason);
   struct Change {
     std::string id;
@@ -106,6 +107,8 @@ class PostgresStore final : public Store {
   struct News {
     std::vector<Change> changes;
     std::vector<Wish> wishes;
+    // Nothing is known of the time since the last call, so the jobs must be read anew.
+    bool gap = false;
   };
   // All that other servers have committed since the last call, or since SkipNews.
   absl::StatusOr<News> ReadNews();
@@ -135,8 +138,9 @@ class PostgresStore final : public Store {
 
   std::unique_ptr<postgres::Connection> connection_;
   int64_t lease_ = 0;
-  std::string snapshot_;  // What ReadNews has seen.
+  std::string snapshot_;  // What ReadNews has seen. Empty after a gap.
   bool backup_under_way_ = false;
+  bool crowded_ = false;  // Members has found too many servers for hints.
   // Of the open transaction.
   bool begun_ = false;
   bool writing_ = false;

@@ -1,5 +1,6 @@
 """Servers that die, freeze or are cut off, and a database that restarts."""
 
+import os
 import signal
 
 import grpc
@@ -8,7 +9,7 @@ import rig
 from bench import servers as bench
 from bench.chaos import digest
 from harness.calls import refused
-from harness.postgres import Wire
+from harness.postgres import Postgres, Store, Wire
 from harness.server import eventually
 from orrery.v1 import device_pb2, job_pb2
 from orrery.v1 import orrery_pb2 as api
@@ -89,6 +90,32 @@ def test_a_database_restart_loses_nothing(store, crash):
     assert rig.finishes_unchanged(server, job_id).retries == 0
     rig.succeeded(server, last)
     assert "secret" not in server.log()
+
+
+def test_a_job_is_seen_although_a_crash_made_the_database_reuse_transaction_ids(tmp_path):
+    with Postgres("-c", "fsync=off") as postgres, Store(postgres, tmp_path) as store:
+        front = store.start("front", NO_DEVICE, "--lease=10m")
+        back = with_device(store, "back", "--lease=10m")
+        find_writer = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'"
+        writer = int(store.sql(find_writer))
+        os.kill(writer, signal.SIGSTOP)  # What is not synced from here on will be lost.
+        try:
+            store.sql(
+                "DO $$ BEGIN FOR n IN 1..500 LOOP PERFORM txid_current(); ROLLBACK; END LOOP; END $$"
+            )
+            renewed = "SELECT renewed FROM servers WHERE name = 'back'"
+            for _ in range(2):  # It reads the news before each renewal.
+                last = store.sql(renewed)
+                eventually(lambda last=last: store.sql(renewed) != last)
+            back.process.send_signal(signal.SIGSTOP)
+            seen = int(store.sql("SELECT txid_current()"))
+        finally:
+            os.kill(writer, signal.SIGKILL)  # PostgreSQL starts over from its log.
+        eventually(lambda: "connected to the job database again" in front.log())
+        job_id = rig.submit_small(front)
+        assert int(store.sql("SELECT changed FROM jobs")) < seen - 100
+        back.process.send_signal(signal.SIGCONT)
+        eventually(lambda: front.client.get(job_id).state == job_pb2.JOB_STATE_SUCCEEDED, 20)
 
 
 def test_a_submit_whose_commit_was_not_heard_of_keeps_its_input(store):

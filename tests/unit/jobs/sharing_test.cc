@@ -91,6 +91,36 @@ TEST_F(SharingTest, AServerFrozenInATransactionLosesItWithItsLease) {
   while (!b_->LockName("ann").value()) absl::SleepFor(absl::Milliseconds(1));
 }
 
+TEST_F(SharingTest, ALeaseRunsAnewWhenTheDatabaseStarts) {
+  database_.Execute(
+      "UPDATE servers SET renewed = renewed - interval '2 hours', "
+      "expires = expires - interval '2 hours'");
+  EXPECT_FALSE(b_->Members().value().front().expired);
+  ASSERT_EQ(a_->Resign(), absl::OkStatus());
+  EXPECT_TRUE(b_->Members().value().front().expired);
+}
+
+TEST_F(SharingTest, ALargePoolSendsNoHints) {
+  postgres::Connection& listener = b_->connection();
+  ASSERT_TRUE(listener.Run(absl::StrCat("LISTEN ", kHintChannel)).ok());
+  const auto hints_of_a_commit = [&](const std::string& id) {
+    EXPECT_TRUE(a_->Members().ok());
+    Owned(id);
+    database_.Execute(absl::StrCat("NOTIFY ", kHintChannel, ", 'last'"));
+    std::vector<std::string> hints;
+    while (hints.empty() || hints.back() != "last") {
+      std::ranges::move(listener.Notifications(kLongLease).value(), std::back_inserter(hints));
+    }
+    return hints.size() - 1;
+  };
+  EXPECT_EQ(hints_of_a_commit("x"), 1);
+  database_.Execute(
+      "INSERT INTO servers (name, backend, renewed, expires, presence) "
+      "SELECT '', 1, now(), now(), '' FROM generate_series(1, 24)");
+  EXPECT_EQ(hints_of_a_commit("y"), 0);
+  EXPECT_THAT(Changed(*b_), ::testing::ElementsAre("x-", "y-"));
+}
+
 TEST_F(SharingTest, NewsComesOnceWhateverTheOrderOfCommits) {
   std::mt19937 random(3);
   std::vector<std::pair<std::unique_ptr<PostgresStore>, std::multiset<std::string>>> writers;
@@ -123,6 +153,10 @@ TEST_F(SharingTest, NewsTellsOfOwnersWishesAndRemovals) {
   ASSERT_EQ(wishes.size(), 1);
   EXPECT_EQ(wishes[0].state, v1::JOB_STATE_PAUSED);
   EXPECT_EQ(wishes[0].reason, "why");
+  database_.Execute("UPDATE notices SET posted = posted - interval '1 minute'");
+  b_->Ask(record, v1::JOB_STATE_PAUSED, "why");
+  Commit(*b_);
+  EXPECT_EQ(a_->ReadNews().value().wishes.size(), 1) << "the first may have been lost in a gap";
   a_->Remove("x");
   Commit(*a_);
   EXPECT_THAT(Changed(*b_), ::testing::ElementsAre("x-"));
