@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "base/log.h"
 #include "base/status_macros.h"
 
@@ -61,6 +62,15 @@ void Cluster::Leave() {
   left_ = true;
   leads_ = false;
   store_.Resign().IgnoreError();  // It runs out by itself too.
+}
+
+absl::Status Cluster::CheckVolume() {
+  const absl::StatusOr<std::string> id = ledger_.folder().StoreId();
+  // Being out of descriptors says nothing of the volume.
+  if (id.ok() ? !id->empty() : absl::IsResourceExhausted(id.status())) return absl::OkStatus();
+  return store_.connection().Break(
+      absl::StrCat("its volume has gone from ", ledger_.folder().root().string(), " (",
+                   id.ok() ? "there is no store-id" : id.status().message(), "); mount it again"));
 }
 
 absl::Time Cluster::next() const {

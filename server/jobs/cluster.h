@@ -35,6 +35,10 @@ class Cluster {
 
   // Why the database is out of reach. It never waits.
   absl::Status CheckConnection() { return store_.connection().Check(); }
+  // Before each commit. Without its volume, a server would fail every job that it took for want of
+  // the input, and publish files that no other can read. So an error ends the connection, with its
+  // transaction, and no other is made until the volume is back.
+  absl::Status CheckVolume();
 
   // Before a turn's decisions, in its transaction.
   void TakeNews(absl::Time now);

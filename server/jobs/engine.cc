@@ -17,7 +17,7 @@ constexpr absl::Duration kTick = absl::Milliseconds(100);
 constexpr absl::Duration kRecoveryInterval = absl::Seconds(1);
 // By then another server has long had the loaded jobs, unless the database itself is down.
 constexpr absl::Duration kLongestOutage = absl::Minutes(1);
-constexpr char kOutOfReach[] = "the server has lost touch with its job database";
+constexpr char kOutOfReach[] = "the server has lost touch with its job database or its volume";
 // So that a backlog of old jobs does not keep callers waiting.
 constexpr int kExpiriesPerTick = 128;
 
@@ -60,6 +60,11 @@ Loop::Settled Engine::Settle() {
   absl::Time next = absl::InfiniteFuture();
   if (outage_.ok() || !dispatcher_.HasLoadedJobs()) next = dispatcher_.Advance(now);
 
+  if (cluster_) {
+    if (const absl::Status volume = cluster_->CheckVolume(); !volume.ok()) {
+      OnFailedCommit(volume, now);
+    }
+  }
   dispatcher_.Flush(/*committed=*/false);
   absl::Status committed = ledger_.Commit();
   if (!committed.ok()) {

@@ -75,6 +75,8 @@ class Connection {
   // Waits at most `timeout` for notifications, and returns their payloads.
   absl::StatusOr<std::vector<std::string>> Notifications(absl::Duration timeout);
 
+  // Ends the session as an error does, and returns that error.
+  absl::Status Break(const std::string& cause);
   const absl::Status& status() const { return status_; }
 
  private:
@@ -82,7 +84,6 @@ class Connection {
       : name_(std::move(name)), patience_(patience) {}
   // Sends and receives until a result can be taken.
   absl::Status AwaitResult();
-  absl::Status Break(const std::string& cause);
 
   const std::string name_;
   const absl::Duration patience_;

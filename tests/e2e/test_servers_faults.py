@@ -10,7 +10,7 @@ from bench import servers as bench
 from bench.chaos import digest
 from harness.calls import refused
 from harness.postgres import Postgres, Store, Wire
-from harness.server import eventually
+from harness.server import Server, eventually
 from orrery.v1 import device_pb2, job_pb2
 from orrery.v1 import orrery_pb2 as api
 from servers_rig import NO_DEVICE, SHORT_LEASE, host_of, only_frames_are_left, with_device
@@ -116,6 +116,36 @@ def test_a_job_is_seen_although_a_crash_made_the_database_reuse_transaction_ids(
         assert int(store.sql("SELECT changed FROM jobs")) < seen - 100
         back.process.send_signal(signal.SIGCONT)
         eventually(lambda: front.client.get(job_id).state == job_pb2.JOB_STATE_SUCCEEDED, 20)
+
+
+def test_a_server_whose_volume_goes_away_fails_no_job(store, tmp_path):
+    heir = with_device(store, "heir")
+    set_drained(heir, "heir", True)
+    mount = tmp_path / "mount"
+
+    def mount_folder(folder):
+        (tmp_path / "next").symlink_to(folder)
+        (tmp_path / "next").rename(mount)
+
+    mount_folder(store.volume)
+    flags = "--server-name=victim", f"--store={store.url()}", SHORT_LEASE, rig.OFTEN
+    with Server(tmp_path / "victim", *flags, env=rig.ONE_DEVICE, data_dir=mount) as victim:
+        running = rig.submit(heir)
+        rig.under_way(heir, running)
+        (tmp_path / "empty").mkdir()
+        mount_folder(tmp_path / "empty")
+        queued = rig.submit(heir, steps=4)
+        eventually(lambda: victim.total("orrery_healthy") == 0, 20)
+        assert f"its volume has gone from {mount}" in victim.log()
+        with refused(grpc.StatusCode.UNAVAILABLE, "volume"):
+            victim.client.get(running)
+        set_drained(heir, "heir", False)
+        assert rig.finishes_unchanged(heir, running).retries == 0
+        rig.succeeded(heir, queued)
+
+        mount_folder(store.volume)
+        set_drained(heir, "heir", True)
+        assert host_of(rig.succeeded(heir, rig.submit(heir, steps=4))) == "victim"
 
 
 def test_a_submit_whose_commit_was_not_heard_of_keeps_its_input(store):
