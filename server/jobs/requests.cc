@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 #include <utility>
 
 #include "absl/strings/numbers.h"
@@ -302,6 +303,11 @@ absl::StatusOr<std::vector<v1::Device>> Requests::AllDevices() {
   for (const auto& supervisor : dispatcher_.pool().devices()) {
     devices.push_back(supervisor->device());
   }
+  // A server that was killed and is back has two leases for a while. The later one counts.
+  std::set<std::string> seen;
+  std::ranges::reverse(devices);
+  std::erase_if(devices, [&](const v1::Device& d) { return !seen.insert(d.id()).second; });
+  std::ranges::reverse(devices);
   std::ranges::stable_sort(devices, {}, [](const v1::Device& d) { return ServerOfDevice(d.id()); });
   return devices;
 }

@@ -148,6 +148,15 @@ def test_a_server_whose_volume_goes_away_fails_no_job(store, tmp_path):
         assert host_of(rig.succeeded(heir, rig.submit(heir, steps=4))) == "victim"
 
 
+def test_a_server_that_is_back_before_its_lease_ends_shows_its_devices_once(store):
+    front = store.start("front", NO_DEVICE)
+    back = with_device(store, "back", "--lease=10m")
+    back.stop(signal.SIGKILL)
+    back.start()
+    [device] = rig.devices(back)
+    eventually(lambda: [d.worker_pid for d in rig.devices(front)] == [device.worker_pid])
+
+
 def test_a_submit_whose_commit_was_not_heard_of_keeps_its_input(store):
     with Wire(store.postgres) as wire:
         front = store.start("front", NO_DEVICE, f"--store={store.url(wire.port)}?sslmode=disable")
