@@ -21,6 +21,8 @@ DEVICE_STATES = [
     ("draining", "purple"),
     ("drained", "gray"),
 ]
+HEALTH = 'up{job="orrery"} + on (instance) orrery_healthy or on (instance) up{job="orrery"}'
+HEALTH_WORDS = [("Down", "red"), ("Unhealthy", "red"), ("Healthy", "green")]
 SERVER_FAULTS = 'code=~"INTERNAL|UNAVAILABLE|DATA_LOSS|UNKNOWN"'
 ANY_IS_BAD = thresholds("green", (1, "red"))
 ANY_IS_ODD = thresholds("green", (1, "orange"))
@@ -49,13 +51,18 @@ def above_a_percent(histogram: str) -> str:
 
 
 def health() -> Panels:
-    up = 'up{job="orrery"}'
     return [
         number(
             "Service",
             "The worst of the servers. One is healthy while its database and a device work.",
-            f"min({up} + on (instance) orrery_healthy or on (instance) {up})",
-            words=[("Down", "red"), ("Unhealthy", "red"), ("Healthy", "green")],
+            f"min({HEALTH})",
+            words=HEALTH_WORDS,
+        ),
+        number(
+            "Servers healthy",
+            "Those that share a store take each other's jobs, so the service lasts while one is.",
+            "sum(orrery_healthy) or vector(0)",
+            colours=thresholds("red", (1, "green")),
         ),
         number(
             "Alerts firing",
@@ -66,13 +73,13 @@ def health() -> Panels:
         number(
             "Devices working",
             "Idle or busy.",
-            'sum(orrery_device_state{state=~"idle|busy"})',
+            'sum(orrery_device_state{state=~"idle|busy"}) or vector(0)',
             colours=thresholds("red", (1, "green")),
         ),
         number(
             "Devices quarantined",
             "`orrery devices` says why.",
-            'sum(orrery_device_state{state="quarantined"})',
+            'sum(orrery_device_state{state="quarantined"}) or vector(0)',
             colours=ANY_IS_BAD,
         ),
         number(
@@ -92,14 +99,14 @@ def health() -> Panels:
             "Submitted",
             "Jobs accepted since the start.",
             "sum(orrery_jobs_submitted_total)",
-            width=6,
+            width=5,
         ),
         *(
             number(
                 state.capitalize(),
                 "Jobs that have ended so since the start.",
                 f'sum(orrery_jobs_ended_total{{state="{state}"}})',
-                width=6,
+                width=5,
             )
             for state in ("succeeded", "failed", "cancelled")
         ),
@@ -346,6 +353,35 @@ def crashes() -> Panels:
     ]
 
 
+def sharing() -> Panels:
+    return [
+        timeline(
+            "Server health",
+            "One that is cut off from the database or the volume is unhealthy.",
+            "{{instance}}",
+            f"max by (instance) ({HEALTH})",
+            HEALTH_WORDS,
+        ),
+        graph(
+            "Servers lost",
+            "Since the start: leases that ran out, and the jobs that went back to a checkpoint.",
+            "short",
+            {
+                "leases": "sum(orrery_servers_lost_total)",
+                "jobs recovered": "sum(orrery_jobs_recovered_total)",
+            },
+            width=6,
+        ),
+        graph(
+            "Claims",
+            "Tries to take a job from a shared queue. One misses if another server was first.",
+            "ops",
+            {"{{outcome}}": f"sum by (outcome) ({rate('orrery_claims_total')})"},
+            width=6,
+        ),
+    ]
+
+
 ROWS: dict[str, Callable[[], Panels]] = {
     "Is it healthy?": health,
     "How busy is each device?": devices,
@@ -354,6 +390,7 @@ ROWS: dict[str, Callable[[], Panels]] = {
     "Are results sound?": soundness,
     "Is anything leaking?": leaks,
     "What has crashed?": crashes,
+    "Do the servers work together?": sharing,
 }
 
 

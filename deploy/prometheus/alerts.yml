@@ -10,7 +10,7 @@ groups:
           summary: "{{ $labels.instance }} does not answer."
           runbook: docs/monitoring.md#orrerydown
 
-      # A server with a working device, or with none at all, is unhealthy only because of its database.
+      # A server with a working device, or with none at all, is unhealthy only because of its store.
       - alert: OrreryNoHealthyDevice
         expr: |
           orrery_healthy == 0 and on (instance) orrery_device_state
@@ -18,8 +18,17 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "No device of {{ $labels.instance }} works, so its jobs wait."
+          summary: "No device of {{ $labels.instance }} works."
           runbook: docs/monitoring.md#orrerynohealthydevice
+
+      # Servers that serve the API alone are healthy, even when all the others have gone.
+      - alert: OrreryNoDevices
+        expr: sum(orrery_jobs{state="queued"}) > 0 unless count(orrery_device_state)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Jobs wait, and no server with a device is running."
+          runbook: docs/monitoring.md#orrerynodevices
 
       - alert: OrreryStoreFailing
         expr: |
@@ -29,7 +38,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "The database of {{ $labels.instance }} takes no writes."
+          summary: "{{ $labels.instance }} cannot write to its store."
           runbook: docs/monitoring.md#orrerystorefailing
 
       # An average, since a bad device passes its self-test now and then, and serves for a moment.
@@ -73,12 +82,13 @@ groups:
           summary: "A job on {{ $labels.instance }} made no progress for {{ $value | humanizeDuration }}."
           runbook: docs/monitoring.md#orreryjobstalled
 
+      # One of a store's servers reports the wait for all, and it need not stay the same one.
       - alert: OrreryLongWait
-        expr: orrery_longest_wait_seconds > 3600
+        expr: max(orrery_longest_wait_seconds) > 3600
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "A job on {{ $labels.instance }} has waited for over an hour."
+          summary: "A job has waited for over an hour."
           runbook: docs/monitoring.md#orrerylongwait
 
       # A slow leak raises the floor. A fast one gets the worker replaced first.

@@ -28,9 +28,9 @@ tests:
       - {series: 'orrery_healthy{instance="bad"}', values: 0x5}
       - {series: 'orrery_device_state{instance="bad", device="a", state="idle"}', values: 0x5}
       - {series: 'orrery_device_state{instance="bad", device="a", state="starting"}', values: 1x5}
-      - {series: 'orrery_healthy{instance="store"}', values: 0x5}
-      - {series: 'orrery_device_state{instance="store", device="a", state="idle"}', values: 1x5}
-      - {series: 'orrery_device_state{instance="store", device="b", state="idle"}', values: 1x5}
+      - {series: 'orrery_healthy{instance="cut-off"}', values: 0x5}
+      - {series: 'orrery_device_state{instance="cut-off", device="a", state="idle"}', values: 1x5}
+      - {series: 'orrery_device_state{instance="cut-off", device="b", state="idle"}', values: 1x5}
       - {series: 'orrery_healthy{instance="without-devices"}', values: 0x5}
       - {series: 'orrery_healthy{instance="drained"}', values: 1x5}
       - {series: 'orrery_device_state{instance="drained", device="a", state="drained"}', values: 1x5}
@@ -42,19 +42,36 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: bad}
             exp_annotations:
-              summary: No device of bad works, so its jobs wait.
+              summary: No device of bad works.
               runbook: docs/monitoring.md#orrerynohealthydevice
       - alertname: OrreryStoreFailing
         eval_time: 3m
         exp_alerts:
-          - exp_labels: {severity: critical, instance: store}
+          - exp_labels: {severity: critical, instance: cut-off}
             exp_annotations:
-              summary: The database of store takes no writes.
+              summary: cut-off cannot write to its store.
               runbook: docs/monitoring.md#orrerystorefailing
           - exp_labels: {severity: critical, instance: without-devices}
             exp_annotations:
-              summary: The database of without-devices takes no writes.
+              summary: without-devices cannot write to its store.
               runbook: docs/monitoring.md#orrerystorefailing
+
+  - name: a queue beside a device, without one, and then neither
+    interval: 1m
+    input_series:
+      - {series: 'orrery_jobs{instance="api", state="queued"}', values: 3x45 0x20}
+      - {series: 'orrery_device_state{instance="gone", device="a", state="busy"}', values: 1x20 stale}
+    alert_rule_test:
+      - {alertname: OrreryNoDevices, eval_time: 20m}
+      - {alertname: OrreryNoDevices, eval_time: 30m}
+      - alertname: OrreryNoDevices
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Jobs wait, and no server with a device is running.
+              runbook: docs/monitoring.md#orrerynodevices
+      - {alertname: OrreryNoDevices, eval_time: 65m}
 
   - name: one server lost, and then more, which different servers notice
     interval: 1m
@@ -142,19 +159,20 @@ tests:
               runbook: docs/monitoring.md#orreryjobstalled
       - {alertname: OrreryJobStalled, eval_time: 13m}
 
-  - name: a wait that grows, and a long queue that moves
+  - name: a wait that grows and is then reported by another server, and a long queue that moves
     interval: 1m
     input_series:
-      - {series: 'orrery_longest_wait_seconds{instance="bad"}', values: 0+60x70 0}
+      - {series: 'orrery_longest_wait_seconds{instance="bad"}', values: 0+60x67 0x3}
+      - {series: 'orrery_longest_wait_seconds{instance="heir"}', values: 0x67 4080+60x2 0}
       - {series: 'orrery_longest_wait_seconds{instance="moves"}', values: 3000x71}
     alert_rule_test:
       - {alertname: OrreryLongWait, eval_time: 63m}
       - alertname: OrreryLongWait
         eval_time: 70m
         exp_alerts:
-          - exp_labels: {severity: warning, instance: bad}
+          - exp_labels: {severity: warning}
             exp_annotations:
-              summary: A job on bad has waited for over an hour.
+              summary: A job has waited for over an hour.
               runbook: docs/monitoring.md#orrerylongwait
       - {alertname: OrreryLongWait, eval_time: 71m}
 

@@ -5,7 +5,7 @@ global:
 rule_files: [alerts.yml]
 
 scrape_configs:
-  # The alerts and the dashboard find servers by this name.
+  # The alerts and the dashboard find servers by this name. List every server of a store.
   - job_name: orrery
     static_configs:
       - targets: ["orrery:9464"]

@@ -1,5 +1,6 @@
 """The dashboard and the alerts of deploy/, on what a real Prometheus saw of a server in trouble."""
 
+import contextlib
 import json
 import math
 import os
@@ -7,6 +8,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from collections import Counter
 from types import SimpleNamespace
 
@@ -17,6 +19,7 @@ from harness.bodies import cluster
 from harness.prometheus import Prometheus
 from harness.server import ROOT, Server, eventually
 from orrery.v1 import device_pb2, job_pb2, orrery_pb2
+from servers_rig import NO_DEVICE, SHORT_LEASE, running_on, with_device
 
 GRAFANA = ROOT / "deploy" / "grafana"
 PROMETHEUS = ROOT / "deploy" / "prometheus"
@@ -69,12 +72,14 @@ def test_each_alert_is_tested_both_ways_and_has_a_runbook_entry():
         assert rule["annotations"]["runbook"] == f"docs/monitoring.md#{name.lower()}"
 
 
-def config_for(server):
+def config_for(*servers):
     """The deployed configuration, sped up."""
     config = yaml.safe_load((PROMETHEUS / "prometheus.yml").read_text())
     config["global"] = dict.fromkeys(config["global"], f"{SCRAPE_SECONDS * 1000:.0f}ms")
     config["rule_files"] = [str(PROMETHEUS / name) for name in config["rule_files"]]
-    config["scrape_configs"][0]["static_configs"] = [{"targets": [server.metrics_address]}]
+    config["scrape_configs"][0]["static_configs"] = [
+        {"targets": [s.metrics_address for s in servers]}
+    ]
     return config
 
 
@@ -213,7 +218,12 @@ def words(seen, title, when):
 
 @pytest.mark.parametrize("title", PANELS)
 def test_every_query_of_a_panel_returns_data(seen, title):
-    stays_zero = title in ("Force error above 1%", "Calls failed by the server")
+    stays_zero = title in (
+        "Force error above 1%",
+        "Calls failed by the server",
+        "Servers lost",
+        "Claims",
+    )
     window = (seen.start, seen.end + SCRAPE_SECONDS, SCRAPE_SECONDS)
     legends = []
     for target in PANELS[title]["targets"]:
@@ -301,3 +311,43 @@ def test_the_alerts_read_real_series_and_name_the_real_trouble(seen):
         assert selectors
         for selector in selectors:
             assert seen.prometheus.at(selector, seen.mended), selector
+
+
+def test_the_panels_and_the_alerts_take_the_servers_of_a_store_for_one_service(store, tmp_path):
+    # The oldest lease reports the jobs, so that part passes from a to the front.
+    a = with_device(store, "a", SHORT_LEASE)
+    front = store.start("front", NO_DEVICE)
+    endless = rig.submit_endless(front)
+    running_on(front, endless, "a")
+    b = with_device(store, "b")
+    with Prometheus(tmp_path / "prometheus", config_for(a, front, b)) as prometheus:
+        seen = SimpleNamespace(prometheus=prometheus)
+
+        def settles(expected):
+            def now():
+                time.sleep(0.05)
+                return {title: sum(shown(seen, title, None).values()) for title in expected}
+
+            with contextlib.suppress(TimeoutError):
+                return eventually(lambda: now() == expected, 30)
+            assert now() == expected
+
+        settles({"Servers healthy": 3, "Devices working": 2})
+        for server in (front, front, b):
+            rig.succeeded(front, rig.submit_small(server))
+        settles({"Submitted": 4, "Succeeded": 3, "Unfinished jobs": 1, "Servers lost": 0})
+        assert words(seen, "Server health", None) == ["Healthy"] * 3
+        eventually(lambda: shown(seen, "Claims", None, rate_seconds=60).get("won", 0) > 0)
+
+        front.client.stub.DrainDevice(orrery_pb2.DrainDeviceRequest(id="b"))
+        rig.device_in(front, device_pb2.DEVICE_STATE_DRAINED, 1)
+        running_on(front, endless, "a")
+        a.stop(signal.SIGKILL)
+        settles({"Servers healthy": 2, "Unfinished jobs": 1, "Servers lost": 1 + 1})
+        assert sorted(words(seen, "Server health", None)) == ["Down", "Healthy", "Healthy"]
+        assert "OrreryNoDevices" not in alerts_once(prometheus, "OrreryDown")
+
+        b.stop()
+        settles({"Servers healthy": 1, "Unfinished jobs": 1})
+        assert figure(seen, "Devices working", None) == 0
+        assert alerts_once(prometheus, "OrreryNoDevices") == {"OrreryNoDevices", "OrreryDown"}
