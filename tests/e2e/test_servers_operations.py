@@ -164,7 +164,7 @@ def back_up(store, url, status=0, env=None):
 
 
 def restore(archive, store, check=True):
-    """As docs/servers.md says to."""
+    """As docs/operations.md says to."""
     store.volume.mkdir(parents=True)
     subprocess.run(["tar", "-x", "-C", store.volume], input=archive, check=check)
     command = ["pg_restore", "--no-owner", "--single-transaction", "-d", store.url()]
