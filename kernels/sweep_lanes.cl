@@ -83,7 +83,8 @@ INLINE bool quick_block(const real4* targets, Body own, real softening2, local S
   }
   *on_own = total(on_source) * (1 / (boosted(own).w * BOOST));
   const float close = (float)own.low.w * CLOSE;
-  return REAL_BITS == 64 || !in_any_lane(nearest2 < close * close + softening2, shared->relay);
+  return REAL_BITS == 64 ||
+         count_lanes(nearest2 < close * close + softening2, (local uint*)shared->relay) == 0;
 }
 
 // Pairs 32 targets, of which this lane's is body i, with those sources of the block that come

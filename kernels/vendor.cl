@@ -12,14 +12,24 @@
 #define AVX512 0
 #endif
 
+// r2^(-1/2).
+INLINE realv inverse_root(realv r2) {
+#if NVIDIA_PTX && REAL_BITS == 32
+  float y;  // 23 bits.
+  __asm__("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(r2));
+  return y;
+#else
+  return (real)1 / sqrt(r2);
+#endif
+}
+
 // r2^(-3/2). It is not finite if r2 is 0, or so small that the result overflows.
 //
 // Where the hardware's estimate y of r2^(-1/2) is too coarse, the result is
 // y^3 (1 - e)^(-3/2) = y^3 (1 + 3/2 e + 15/8 e^2 + ...) with e = 1 - r2 y^2.
 INLINE realv inverse_cube(realv r2) {
 #if NVIDIA_PTX && REAL_BITS == 32
-  float y;  // 23 bits.
-  __asm__("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(r2));
+  const float y = inverse_root(r2);
   return y * y * y;
 #elif NVIDIA_PTX
   double y;  // 20 bits.
@@ -41,17 +51,6 @@ INLINE realv inverse_cube(realv r2) {
   return y * y * y;
 #else
   return 1.0 / (r2 * sqrt(r2));
-#endif
-}
-
-// r2^(-1/2), likewise.
-INLINE realv inverse_root(realv r2) {
-#if NVIDIA_PTX && REAL_BITS == 32
-  float y;
-  __asm__("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(r2));
-  return y;
-#else
-  return (real)1 / sqrt(r2);
 #endif
 }
 
@@ -157,21 +156,6 @@ INLINE float sum_lanes(float value, local uint* relay) {
   barrier(CLK_LOCAL_MEM_FENCE);
 #endif
   return value;
-}
-
-// Whether `condition` holds in any lane.
-INLINE bool in_any_lane(int condition, local real* relay) {
-#if NVIDIA_PTX
-  __asm__ volatile(
-      "{ .reg .pred p; setp.ne.s32 p, %0, 0; vote.sync.any.pred p, p, -1; selp.s32 %0, 1, 0, p; }"
-      : "+r"(condition));
-#else
-  relay[get_local_id(0)] = condition;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (int lane = 0; lane < LANES; ++lane) condition |= relay[lane] != 0;
-  barrier(CLK_LOCAL_MEM_FENCE);
-#endif
-  return condition;
 }
 
 #endif

@@ -15,7 +15,6 @@
 
 #include "tree/nodes.cl"
 
-#define TERMS ((ORDER + 1) * (ORDER + 2) * (ORDER + 3) / 6)
 #define MOMENTS (ORDER * (ORDER + 1) * (ORDER + 2) / 6)
 #define MOMENT_PLANES (MOMENTS / 4)  // MOMENTS - 3, rounded up.
 #define STORED_MOMENT(k) ((k) == 0 ? 0 : (k) + 3)

@@ -7,6 +7,9 @@
 
 #include "softening.cl"
 
+// Of an expansion, in programs that define ORDER.
+#define TERMS ((ORDER + 1) * (ORDER + 2) * (ORDER + 3) / 6)
+
 // A body, in sorted order.
 typedef struct __attribute__((aligned(REAL_BITS == 32 ? 16 : 8))) {
   double x, y, z;

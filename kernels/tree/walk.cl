@@ -6,8 +6,6 @@
 #include "tree/opening.cl"
 #include "tree/ranges.cl"
 
-#define TERMS ((ORDER + 1) * (ORDER + 2) * (ORDER + 3) / 6)
-
 // Of a pair that fails, the source is opened if it is this many times as large; else the receiver.
 #define OPEN_RATIO 1.35f
 
