@@ -46,9 +46,7 @@ absl::StatusOr<std::unique_ptr<Queues>> Queues::Create(const DeviceInfo& info) {
 }
 
 absl::Status Queues::Enqueue(cl::Kernel& kernel, Grid grid) {
-  return Check(compute_.enqueueNDRangeKernel(kernel, cl::NullRange,
-                                             cl::NDRange(grid.groups * grid.group_size, grid.rows),
-                                             cl::NDRange(grid.group_size, 1)),
+  return Check(compute_.enqueueNDRangeKernel(kernel, cl::NullRange, grid.global(), grid.local()),
                "launch a kernel");
 }
 
@@ -73,6 +71,20 @@ absl::Status Queues::Wait(const cl::Event& event, Haste haste) {
   RETURN_IF_ERROR(Check(event.wait(), "complete a command"));
   Tick();
   return absl::OkStatus();
+}
+
+absl::Status Queues::EnqueueBeside(cl::Kernel& kernel, Grid grid,
+                                   absl::FunctionRef<absl::Status()> others) {
+  ASSIGN_OR_RETURN(const cl::Event earlier, Mark());
+  const std::vector<cl::Event> after = {earlier};
+  std::vector<cl::Event> done(1);
+  RETURN_IF_ERROR(Check(copy_.enqueueNDRangeKernel(kernel, cl::NullRange, grid.global(),
+                                                   grid.local(), &after, done.data()),
+                        "launch a kernel"));
+  absl::Status status = Check(copy_.flush(), "flush the copy queue");
+  if (status.ok()) status = others();
+  status.Update(Check(compute_.enqueueBarrierWithWaitList(&done), "join the two queues"));
+  return status;
 }
 
 absl::Status Queues::Finish() {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "server/opencl/discovery.h"
 
@@ -22,7 +23,18 @@ struct Grid {
     constexpr int kGroupSize = 128;
     return {(elements + kGroupSize - 1) / kGroupSize, kGroupSize, rows};
   }
+
+  cl::NDRange global() const { return cl::NDRange(groups * group_size, rows); }
+  cl::NDRange local() const { return cl::NDRange(group_size, 1); }
 };
+
+template <typename... Arguments>
+absl::Status SetArguments(cl::Kernel& kernel, const Arguments&... arguments) {
+  cl_uint index = 0;
+  cl_int code = CL_SUCCESS;
+  ((code = code != CL_SUCCESS ? code : kernel.setArg(index++, arguments)), ...);
+  return Check(code, "set a kernel's argument");
+}
 
 // Thread-safe, but a cl::Kernel belongs to one thread at a time.
 class Queues {
@@ -32,11 +44,17 @@ class Queues {
   // Enqueues a kernel on the compute queue.
   template <typename... Arguments>
   absl::Status Launch(cl::Kernel& kernel, Grid grid, const Arguments&... arguments) {
-    cl_uint index = 0;
-    cl_int code = CL_SUCCESS;
-    ((code = code != CL_SUCCESS ? code : kernel.setArg(index++, arguments)), ...);
-    return code != CL_SUCCESS ? Check(code, "set a kernel's argument") : Enqueue(kernel, grid);
+    const absl::Status status = SetArguments(kernel, arguments...);
+    return status.ok() ? Enqueue(kernel, grid) : status;
   }
+
+  // The same, with the arguments that it has.
+  absl::Status Enqueue(cl::Kernel& kernel, Grid grid);
+
+  // Lets a kernel run at the same time as what `others` enqueues, which must use no memory that it
+  // writes, and write none that it uses. What is enqueued later waits for both.
+  absl::Status EnqueueBeside(cl::Kernel& kernel, Grid grid,
+                             absl::FunctionRef<absl::Status()> others);
 
   // Enqueues zeros for part of a buffer, in whole 16-byte units.
   absl::Status Clear(const cl::Buffer& buffer, size_t start, size_t bytes);
@@ -65,8 +83,6 @@ class Queues {
   cl::CommandQueue& copy() { return copy_; }
 
  private:
-  absl::Status Enqueue(cl::Kernel& kernel, Grid grid);
-
   DeviceInfo info_;
   cl::Context context_;
   cl::CommandQueue compute_;
