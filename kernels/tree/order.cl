@@ -10,6 +10,10 @@
 // Runs are longer than a leaf, so start / LEAF tells them apart. One this long is worth a round.
 #define CROWD (3 * LEAF)
 
+// A box has the sides 2^(2/3), 2^(1/3) and 1, so that its halves have its own shape. The halves and
+// quarters of a cube are longer for their volume, and so have more neighbours.
+#define PER_SIDE (double3)(0.6299605249474366, 0.7937005259840998, 1)
+
 // The word after the levels' node counts.
 #define ANOTHER_ROUND 8
 
@@ -69,7 +73,7 @@ kernel void make_keys(RUN_PARAMETERS, global const double* mass, int class_count
   }
   const double half_side = 1 << (axis_bits - 1), extent = as_float(extents[start / LEAF]);
   const double3 offset = offset_in_run(position, per_length, round, order, start, i);
-  const double3 place = offset * (extent > 0 ? half_side / extent : 0) + half_side;
+  const double3 place = offset * PER_SIDE * (extent > 0 ? half_side / extent : 0) + half_side;
   const uint3 cell = convert_uint3(fmin(fmax(place, 0.0), 2 * half_side - 1));
   ulong high = round ? start / LEAF * 2 + 1 : 0;
   if (round == 0) {

@@ -10,7 +10,6 @@ using opencl::Grid;
 
 // A part of this many bodies keeps a large GPU busy, so more would only cost memory.
 constexpr int64_t kMaxPartBodies = 1 << 24;
-constexpr int64_t kEntriesABody = 14;
 constexpr int64_t kMostEntries = 1 << 30;
 // An entry of a list takes about as long as this many direct interactions.
 constexpr double kEntryWork = 250;
@@ -60,7 +59,9 @@ class TreeSolver : public DivisibleSolver {
     opencl::BufferPool& pool = state_.device.pool();
     ASSIGN_OR_RETURN(pulls_, pool.Acquire(part_room_ * 4 * tree_->sizes().real));
     ASSIGN_OR_RETURN(used_, pool.Acquire(sizeof(cl_uint4)));
-    return MakeRoom(std::max<int64_t>(tuning_.least_entries, kEntriesABody * part_room_));
+    // At the default accuracy, usual systems have up to 15 entries a body.
+    const int entries_a_body = tuning_.order > 5 ? 14 : 16;
+    return MakeRoom(std::max<int64_t>(tuning_.least_entries, entries_a_body * part_room_));
   }
 
   bool keeps_momentum() const override { return false; }

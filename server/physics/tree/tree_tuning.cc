@@ -44,7 +44,10 @@ std::optional<TreeTuning> Tightened(TreeTuning tuning, double accuracy, const Fo
   // An error that is not finite, or all rounding, says little about the tolerance.
   const double factor = std::max(1e-4, kAimedShare * accuracy / error);
   tuning.tolerance = std::max(kLeastTolerance, factor * tuning.tolerance);
-  tuning.order = OrderFor(tuning.lanes, tuning.tolerance);
+  // Where pulls cancel, as on a line, lists are short and a node's own terms take the time. Above
+  // order 6 those no longer fit a GPU's registers.
+  const int most_order = tuning.lanes ? std::max(tuning.order, 6) : 8;
+  tuning.order = std::min(most_order, OrderFor(tuning.lanes, tuning.tolerance));
   if (tuning.tolerance < kLeastMixedTolerance || tries >= kMixedTries) {
     tuning.precision = Precision::kDouble;
   }

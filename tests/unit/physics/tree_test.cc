@@ -227,6 +227,16 @@ TEST(TreeTuning, TightensUntilTheErrorIsSafeOrNothingIsLeft) {
   EXPECT_FALSE(TreeIsFaster(first, 16384));
 }
 
+TEST(TreeTuning, AFitRaisesTheOrderOnAGpuOnlyToSix) {
+  const auto fitted_order = [](bool cpu, double accuracy) {
+    const TreeTuning first = DefaultTreeTuning(cpu, Precision::kMixed, accuracy);
+    return Tightened(first, accuracy, {.percentile_99 = 1}, 0).value().order;
+  };
+  EXPECT_EQ(fitted_order(true, 2e-3), 8);
+  EXPECT_EQ(fitted_order(false, 2e-3), 6);
+  EXPECT_EQ(fitted_order(false, 1e-5), 7) << "the order that the accuracy itself asks for";
+}
+
 // Small enough for Oclgrind, under which tests/e2e/test_oclgrind.py runs it. The far body takes a
 // second round of the sort.
 TEST_P(TreeTest, EveryKernelRuns) {
