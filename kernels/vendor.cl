@@ -56,6 +56,16 @@ INLINE realv inverse_cube(realv r2) {
 
 // Of two numbers; either if one is NaN. A CPU's fmax is slow for its care of that.
 INLINE realv larger(realv a, realv b) { return WIDTH == 1 ? fmax(a, b) : b > a ? b : a; }
+INLINE realv smaller(realv a, realv b) { return WIDTH == 1 ? fmin(a, b) : b < a ? b : a; }
+
+// The same value, which the compiler must keep in a register. NVIDIA's would sooner round a float64
+// again in every turn of a loop.
+INLINE real kept(real value) {
+#if NVIDIA_PTX && REAL_BITS == 32
+  __asm__ volatile("" : "+f"(value));
+#endif
+  return value;
+}
 
 // The functions below serve a work-group of LANES work-items, all of which must call them. `relay`
 // is scratch space of LANES elements.

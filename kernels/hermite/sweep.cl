@@ -6,23 +6,10 @@
 #ifndef HERMITE_SWEEP_CL
 #define HERMITE_SWEEP_CL
 
-#include "hermite/predict.cl"
-#include "vendor.cl"
+#include "hermite/run.cl"
 
 #define WIDEST_TILE (GROUP < 32 ? GROUP : 32)
 #define MOST_PARTS 32
-#define RUN 32  // Terms that are summed in `real`, and the bits of a mask.
-
-#if REAL_BITS == 32
-#define MASK int
-#else
-#define MASK long
-#endif
-#if WIDTH == 1
-typedef MASK maskv;
-#else
-typedef JOIN(MASK, WIDTH) maskv;
-#endif
 
 typedef struct {
   int tile, parts;
@@ -73,74 +60,67 @@ INLINE Sum close_pull(const System* s, int target, Phase at, int source, double 
                     s->is.softening2, source);
 }
 
-// The values of the sources from `j` on.
-INLINE void load_source(const System* s, uint j, realv* value) {
-#if WIDTH == 1
-#pragma unroll
-  for (int k = 0; k < SOURCE_VALUES; k += 4) {
-    const real4 four = *(global const real4*)&SOURCE(s, k, j);
-    value[k] = four.x, value[k + 1] = four.y, value[k + 2] = four.z, value[k + 3] = four.w;
+// Adds a run that began at source `start`, and in float64 the sources that it left out.
+INLINE Sum with_run(const System* s, Sum sum, Run run, int target, double time, int start,
+                    int step) {
+  sum.a += (double3)(sum_elements(run.a[0]), sum_elements(run.a[1]), sum_elements(run.a[2]));
+  sum.jerk +=
+      (double3)(sum_elements(run.jerk[0]), sum_elements(run.jerk[1]), sum_elements(run.jerk[2]));
+  sum.tide += sum_elements(run.tide);
+  real least[WIDTH];
+  MASK masks[WIDTH];
+  STORE_VECTOR(run.nearest2, least);
+  STORE_VECTOR(run.close, masks);
+#pragma unroll 1
+  for (int k = 0; k < WIDTH; ++k) {
+    sum.nearest2 = least[k] < sum.nearest2 ? least[k] : sum.nearest2;
+    for (uint mask = masks[k]; mask != 0; mask &= mask - 1) {
+      const int source = start + (31 - clz(mask & -mask)) * step + k;
+      if (source == target || source == TAG(s, PARTNER, target) || source >= s->is.massive)
+        continue;
+      sum = merged(sum, close_pull(s, target, predicted(s, target, time), source, time));
+    }
   }
-#else
-  global const realv* first = (global const realv*)s->sources + (size_t)(j / WIDTH) * SOURCE_VALUES;
-#pragma unroll
-  for (int k = 0; k < SOURCE_VALUES; ++k) value[k] = first[k];
-#endif
+  return sum;
 }
 
-// Over every `stride`th vector of sources from `first` on.
-INLINE Sum sweep_target(const System* s, int target, double time, int first, int stride) {
-  const Phase at = predicted(s, target, time);
-  const int partner = TAG(s, PARTNER, target), step = stride * WIDTH;
+// Over this work-item's share of a part of the sources; the whole work-group must call it. Where
+// the tile is as wide as a run is long, the group first copies its runs to local memory, a source
+// a work-item.
+INLINE Sum sweep_target(const System* s, int target, double time, Split split, int part,
+                        local real4* staged) {
+  const int item = get_local_id(0), lanes = GROUP / split.tile, lane = item / split.tile;
+  const int step = split.parts * lanes * WIDTH;
+  const bool staging = GROUP > 1 && split.tile == RUN;
   const real softening2 = s->is.softening2;
-  const real high[3] = {at.x.x, at.x.y, at.x.z}, speed[3] = {at.v.x, at.v.y, at.v.z};
-  const real low[3] = {at.x.x - high[0], at.x.y - high[1], at.x.z - high[2]};
+  const Aim aim = aim_at(predicted(s, target, time));
   Sum sum = no_sum();
-  for (int start = first * WIDTH; start < s->is.sources; start += RUN * step) {
-    realv a[3] = {0, 0, 0}, jerk[3] = {0, 0, 0}, tide = 0, nearest2 = (real)(FAR * FAR);
-    maskv close = 0;
+  for (int first = part * lanes * WIDTH; first < s->is.sources; first += RUN * step) {
+    const int start = first + lane * WIDTH;
     const int turns = min(RUN, (s->is.sources - start + step - 1) / step);
-    UNROLL_TURNS(4)
-    for (int turn = 0; turn < turns; ++turn) {
-      realv value[SOURCE_VALUES], d[3], dv[3];
-      load_source(s, start + turn * step, value);
+    const int copied = first + item / lanes * step + item % lanes;
+    if (staging && copied < s->is.sources) {
 #pragma unroll
-      for (int k = 0; k < 3; ++k) {
-        d[k] = value[HIGH + k] - high[k];
-        if (REAL_BITS == 32) d[k] += value[LOW + k] - low[k];
-        dv[k] = value[SPEED + k] - speed[k];
+      for (int k = 0; k < SOURCE_FOURS; ++k) staged[item * SOURCE_FOURS + k] = fours(s, copied)[k];
+    }
+    sync_group();
+    Run run = no_run();
+    realv value[SOURCE_VALUES];
+    if (staging) {
+      UNROLL_TURNS(8)
+      for (int turn = 0; turn < turns; ++turn) {
+        UNPACK_SOURCE(staged + (turn * (GROUP / RUN) + lane) * SOURCE_FOURS, value);
+        add_to_run(&run, aim, value, turn, softening2);
       }
-      realv r2 = fma(d[0], d[0], fma(d[1], d[1], fma(d[2], d[2], (realv)softening2)));
-      const maskv near = r2 <= value[SOURCE_REACH2];
-      close |= near ? (maskv)((MASK)(1u << turn)) : (maskv)0;
-      r2 = near ? (realv)INFINITY : r2;
-      nearest2 = r2 < nearest2 ? r2 : nearest2;
-      const realv inverse = inverse_root(r2), per_r2 = inverse * inverse;
-      const realv pull = value[SOURCE_GM] * inverse * per_r2;
-      const realv closing = fma(d[0], dv[0], fma(d[1], dv[1], d[2] * dv[2])) * (-3 * per_r2);
-      tide += pull;
-#pragma unroll
-      for (int k = 0; k < 3; ++k) {
-        a[k] = fma(pull, d[k], a[k]);
-        jerk[k] = fma(pull, fma(closing, d[k], dv[k]), jerk[k]);
+    } else {
+      UNROLL_TURNS(4)
+      for (int turn = 0; turn < turns; ++turn) {
+        load_source(s, start + turn * step, value);
+        add_to_run(&run, aim, value, turn, softening2);
       }
     }
-    sum.a += (double3)(sum_elements(a[0]), sum_elements(a[1]), sum_elements(a[2]));
-    sum.jerk += (double3)(sum_elements(jerk[0]), sum_elements(jerk[1]), sum_elements(jerk[2]));
-    sum.tide += sum_elements(tide);
-    real least[WIDTH];
-    MASK masks[WIDTH];
-    STORE_VECTOR(nearest2, least);
-    STORE_VECTOR(close, masks);
-#pragma unroll 1
-    for (int k = 0; k < WIDTH; ++k) {
-      sum.nearest2 = least[k] < sum.nearest2 ? least[k] : sum.nearest2;
-      for (uint mask = masks[k]; mask != 0; mask &= mask - 1) {
-        const int source = start + (31 - clz(mask & -mask)) * step + k;
-        if (source == target || source == partner || source >= s->is.massive) continue;
-        sum = merged(sum, close_pull(s, target, at, source, time));
-      }
-    }
+    sync_group();
+    sum = with_run(s, sum, run, target, time, start, step);
   }
   return sum;
 }
@@ -148,16 +128,13 @@ INLINE Sum sweep_target(const System* s, int target, double time, int first, int
 // The share of work-group `group` among `groups`. `scratch` has GROUP elements.
 INLINE void sweep_block(const System* s, Block block, int group, int groups, local Sum* scratch) {
   const Split split = split_for(s, block.count);
-  const int item = get_local_id(0), lanes = GROUP / split.tile, lane = item / split.tile;
+  const int item = get_local_id(0);
   const int tasks = (block.end - block.begin + split.tile - 1) / split.tile * split.parts;
   for (int task = group; task < tasks; task += groups) {
     const int rank = block.begin + task / split.parts * split.tile + item % split.tile;
     const int part = task % split.parts;
-    Sum sum = no_sum();
-    if (rank < block.end) {
-      sum = sweep_target(s, TAG(s, ORDER, rank), block.time, part * lanes + lane,
-                         split.parts * lanes);
-    }
+    Sum sum = sweep_target(s, TAG(s, ORDER, min(rank, block.end - 1)), block.time, split, part,
+                           (local real4*)scratch);
 #if GROUP > 1
     scratch[item] = sum;
     for (int gap = GROUP / 2; gap > 0; gap /= 2) {
@@ -168,7 +145,7 @@ INLINE void sweep_block(const System* s, Block block, int group, int groups, loc
     }
     sum = scratch[item];
 #endif
-    if (lane == 0 && rank < block.end) s->sums[part * block.count + rank] = sum;
+    if (item < split.tile && rank < block.end) s->sums[part * block.count + rank] = sum;
     sync_group();
   }
 }

@@ -13,7 +13,7 @@ namespace hermite {
 namespace {
 
 constexpr uint64_t kVersion = 0x4865'726d'0000'0001;
-constexpr int kMostRounds = 1024;
+constexpr int kMostRounds = 64;
 using Fault = std::array<int32_t, 2>;  // The body, and padding.
 constexpr Fault kNoFault = {std::numeric_limits<int32_t>::max(), 0};
 
