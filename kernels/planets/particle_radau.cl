@@ -20,18 +20,19 @@ typedef struct {
 
 INLINE bool is_mapped(global const Row* row) { return MAPPING && row->kind != RADAU_ROW; }
 
-// A source's offset from its Path's x, and its velocity, `time` into the row's step. Over one of
-// the map's steps it follows its Kepler orbit, and a cubic that leads it to the next step's start.
+// A source's offset from its Path's x, and its velocity, `time` into the row's step.
 INLINE Phase source_at(global const Row* row, int j, double time) {
   global const Path* path = &sources(row)[j].path;
   const double h = time / row->length;
   if (!is_mapped(row)) return along_stored(path, row->length, h);
   if (j == 0) return phase(0, 0);
-  const Phase moved =
-      kepler(phase(path->x_low, path->v_low), sources(row)[0].gm + sources(row)[j].gm, time);
-  const double3 square = path->b[SQUARE_TERM], cubic = path->b[CUBIC_TERM];
-  return phase(plus(moved.x - path->x, h * h, plus(square, h, cubic)),
-               plus(moved.v, h / row->length, plus(2 * square, 3 * h, cubic)));
+  double3 x = path->b[NODES - 1], rate = 0;
+#pragma unroll
+  for (int k = NODES - 2; k >= -1; --k) {
+    rate = plus(x, h, rate);
+    x = plus(k < 0 ? path->x_low : path->b[k], h, x);
+  }
+  return phase(x, 1 / row->length * rate);
 }
 
 // Of the particle from a source, given both their offsets.

@@ -13,6 +13,29 @@ typedef struct {
 // After this many of radau's steps, a particle leaves the rest of the table to another launch.
 #define STEPS_A_LAUNCH 512
 
+// The polynomial of degree 7 that leaves and meets two Kepler orbits up to their jerks.
+INLINE void fit_path(global Path* path, const Phase* ends, double gm, double length) {
+  double3 terms[2][4];  // Of each end's Taylor series.
+  for (int side = 0; side < 2; ++side) {
+    const double3 x = ends[side].x, v = length * ends[side].v;
+    const double fall = -gm * (length * length) * inverse_cube_of(norm2(x));
+    terms[side][0] = x - path->x;
+    terms[side][1] = v;
+    terms[side][2] = fall / 2 * x;
+    terms[side][3] = fall / 6 * plus(v, -3 * inner(x, v) / norm2(x), x);
+  }
+  const double3 *from = terms[0], *to = terms[1];
+  const double3 m0 = to[0] - from[0] - from[1] - from[2] - from[3];
+  const double3 m1 = to[1] - from[1] - 2 * from[2] - 3 * from[3];
+  const double3 m2 = to[2] - from[2] - 3 * from[3], m3 = to[3] - from[3];
+  path->x_low = from[0];
+  for (int k = 0; k < 3; ++k) path->b[k] = from[k + 1];
+  path->b[3] = 35 * m0 - 15 * m1 + 5 * m2 - m3;
+  path->b[4] = -84 * m0 + 39 * m1 - 14 * m2 + 3 * m3;
+  path->b[5] = 70 * m0 - 34 * m1 + 13 * m2 - 3 * m3;
+  path->b[6] = -20 * m0 + 10 * m1 - 4 * m2 + m3;
+}
+
 // Makes the sources' paths through each of the map's steps meet those through the next.
 kernel void join_rows(global char* table, int rows, int member_count) {
   if (get_global_id(0) >= rows) return;
@@ -28,12 +51,7 @@ kernel void join_rows(global char* table, int rows, int member_count) {
       inside[side] =
           phase(plus(inside[side].x, path->a.y, own.x), plus(inside[side].v, path->a.y, own.v));
     }
-    const Phase miss =
-        minus(ends[1], kepler(ends[0], sources(row)[0].gm + sources(row)[j].gm, row->length));
-    path->x_low = ends[0].x;
-    path->v_low = ends[0].v;
-    path->b[SQUARE_TERM] = plus(3 * miss.x, -row->length, miss.v);
-    path->b[CUBIC_TERM] = plus(-2 * miss.x, row->length, miss.v);
+    fit_path(path, ends, sources(row)[0].gm + sources(row)[j].gm, row->length);
   }
 }
 
@@ -64,24 +82,31 @@ INLINE bool kick_particle(Movers* particle, Rules rules) {
   global const Row* row = particle->row;
   Path* path = particle->path;
   double3 a = row->indirect.xyz;
-  bool resolved = true;
-  const double orbit2 = norm2(path->x);
-  for (int j = 0; j < row->count; ++j) {
+  const double length = row->length, own = clearance2(path->v, 0, particle->radius, length);
+  // The quick test alone, with no branch, so that the terms can overlap.
+  bool clear = norm2(path->x) > own + sources(row)[0].path.a.z;
+  if (RELATIVITY) {
+    const double gm = sources(row)[0].gm;
+    a = plus(a, gm, relativistic_pull(phase(path->x, path->v), gm, 0, rules));
+  }
+#pragma unroll 2
+  for (int j = 1; j < row->count; ++j) {
+    global const Source* source = sources(row) + j;
+    const double3 gap = path->x - source->path.x;
+    clear &= norm2(gap) > own + source->path.a.z;
+    a = plus(a, -source->gm * inverse_cube_of(norm2(gap)), gap);
+  }
+  for (int j = 0; !clear && j < row->count; ++j) {
     global const Source* source = sources(row) + j;
     const Phase gap = phase(path->x - source->path.x, path->v - source->path.v);
     const double reach =
         EVENTS ? fmax(particle->radius + source->radius, rules.encounter_distance) : 0;
-    if (is_unresolved(gap, source->gm, source->zone2, j == 0 ? 0 : orbit2, reach, row->length)) {
-      resolved = false;
-    }
-    if (j > 0) {
-      a = plus(a, -source->gm * inverse_cube_of(norm2(gap.x)), gap.x);
-    } else if (RELATIVITY) {
-      a = plus(a, source->gm, relativistic_pull(gap, source->gm, 0, rules));
+    if (is_unresolved(gap, source->gm, source->zone2, j == 0 ? 0 : norm2(path->x), reach, length)) {
+      return false;
     }
   }
-  if (resolved) path->v = plus(path->v, row->indirect.w, a);
-  return resolved;
+  path->v = plus(path->v, row->indirect.w, a);
+  return true;
 }
 
 // Returns whether radau must cross the row.

@@ -37,6 +37,11 @@ INLINE bool dives_unresolved(Phase orbit, double gm, double step) {
   return !(gm * turn * turn < limit * limit * semi_latus * semi_latus * semi_latus);
 }
 
+// A pair is resolved if the square of its distance is above the sum of this for its two bodies.
+INLINE double clearance2(double3 v, double zone2, double reach, double step) {
+  return fma(9 * (step * step), norm2(v), fma(17 * reach, reach, 4 * zone2));
+}
+
 // `zone2` is central_zone2 if one of the two is the central body, with `orbit2` 0; else it is
 // hill_share2 times `orbit2`, the square of their distance from that body. Within `reach` something
 // is to be logged, which is radau's work.

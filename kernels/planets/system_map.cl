@@ -99,18 +99,19 @@ INLINE void add_map_row(OWN System* system, OWN const Trial* trial, Rules rules,
   row->offset = map.offset;
   row->origin = minus(centre_of_mass(system, rules, time), inside);
   row->centre = inside;
-  sources(row)[0].zone2 = zone_for(system, COUNT + 1);
   double3 indirect = 0;
   FOR_MEMBERS(i) {
     global Source* source = sources(row) + i;
     source->path.x = trial[i].offset;
     source->path.v = trial[i].v;
+    const double orbit2 = norm2(trial[i].offset);
+    source->zone2 = i == 0 ? zone_for(system, COUNT + 1) : system->member[i].hill_share2 * orbit2;
+    source->path.a = (double3)(system->member[i].inner_gm, system->member[i].share,
+                               clearance2(trial[i].v, source->zone2,
+                                          source->radius + rules.encounter_distance, map.step));
     if (i == 0) continue;
     source->path.b[JACOBI_X] = system->path[i].x;
     source->path.b[JACOBI_V] = system->path[i].v;
-    source->path.a = (double3)(system->member[i].inner_gm, system->member[i].share, 0);
-    const double orbit2 = norm2(trial[i].offset);
-    source->zone2 = system->member[i].hill_share2 * orbit2;
     indirect = plus(indirect, -source->gm * inverse_cube_of(orbit2), trial[i].offset);
   }
   row->indirect = (double4)(indirect, weight * map.step);

@@ -17,10 +17,10 @@ enum {
   ABANDON_ROW,  // The same, if a corrector met an encounter and is undone.
 };
 
-// In the map's rows, a source's x and v are those at the kick. The rest of its Path holds what
-// join_rows needs and makes: in `a` its inner G m and its share of that, in x_low and v_low its
-// state at the step's start, and these in `b`.
-enum { JACOBI_X, JACOBI_V, KICKED_V, SQUARE_TERM, CUBIC_TERM };
+// In the map's rows, a source's x and v are those at the kick, and its `a` holds its inner G m, its
+// share of that, and its clearance2. In `b`, join_rows finds the three below. It leaves the
+// source's offset from x at the share h of the step: x_low plus the sum of b[k] h^(k + 1).
+enum { JACOBI_X, JACOBI_V, KICKED_V };
 
 typedef struct {
   Path path;

@@ -34,7 +34,10 @@ struct Track {
   opencl::Buffer slot;
   opencl::Buffer particles;
   Course course = {};
-  int particles_left = 0;   // They have yet to follow the table.
+  // The massive bodies fill the next table while the particles follow the current one.
+  int rows = 0;
+  int next_rows = 0;
+  int particles_left = 0;   // They have yet to follow the current table.
   int particles_begun = 0;  // The last of those, which are part of the way through it.
   EventList events;
 };
@@ -83,7 +86,10 @@ class LoneSystem : public AdaptiveIntegrator {
   }
 
   absl::StatusOr<std::string> Save() override {
-    while (own_.particles_left > 0) RETURN_IF_ERROR(MoveSomeParticles(own_).status());
+    while (own_.particles_left > 0) {
+      RETURN_IF_ERROR(LaunchParticles(own_));
+      RETURN_IF_ERROR(Collect(own_).status());
+    }
     // The counts go last, in an event of their own.
     std::vector<Event> events = own_.events.waiting;
     const std::array<int64_t, 2> counts = {own_.events.count, own_.events.dropped};
@@ -152,6 +158,7 @@ class LoneSystem : public AdaptiveIntegrator {
     if (particles_ == 0) return absl::OkStatus();
     key = PlanetProgram("particles.cl", state_, options_);
     key.defines["IN_REGISTERS"] = 1;
+    key.register_limit = 128;
     ASSIGN_OR_RETURN(start_particles_, programs.MakeKernel(key, "start_particles"));
     ASSIGN_OR_RETURN(join_rows_, programs.MakeKernel(key, "join_rows"));
     ASSIGN_OR_RETURN(advance_particles_, programs.MakeKernel(key, "advance_particles"));
@@ -160,8 +167,8 @@ class LoneSystem : public AdaptiveIntegrator {
   }
 
   absl::Status Allocate() {
-    constexpr int kTableBytes = 16 << 20;
-    constexpr int kMostRows = 256;
+    constexpr int kTableBytes = 8 << 20;
+    constexpr int kMostRows = 512;
     opencl::BufferPool& pool = device_.pool();
     for (Track* track : {&own_, &copy_}) {
       ASSIGN_OR_RETURN(track->slot, pool.AcquireZeros(slot_bytes_));
@@ -170,7 +177,9 @@ class LoneSystem : public AdaptiveIntegrator {
     }
     const int row_bytes = kTableRowBytes + massive_ * kTableSourceBytes;
     table_rows_ = particles_ == 0 ? 1 : std::min(kMostRows, kTableBytes / row_bytes);
-    ASSIGN_OR_RETURN(table_, pool.AcquireZeros(table_rows_ * row_bytes));
+    for (opencl::Buffer* table : {&table_, &next_table_}) {
+      ASSIGN_OR_RETURN(*table, pool.AcquireZeros(table_rows_ * row_bytes));
+    }
     rules_.event_room = options_.has_events() ? 65536 + 2 * int64_t{particles_} : 0;
     return log_.Open(device_, rules_.event_room);
   }
@@ -218,54 +227,91 @@ class LoneSystem : public AdaptiveIntegrator {
 
   // As advance_system takes `until` and `land`.
   absl::Status Drive(Track& track, double until, bool land) {
-    const Course& course = track.course;
-    do {
-      const int rows = std::clamp(particle_pace_.work() / std::max(1, particles_), 1, table_rows_);
-      pace_.Start();
-      RETURN_IF_ERROR(device_.queues().Launch(advance_, {}, rules_, *state_.externals,
-                                              log_.buffer(), *track.slot, *table_, rows, until,
-                                              int{land}, pace_.work()));
-      RETURN_IF_ERROR(ReadCourse(track));
-      if (course.status == Course::kStopped && course.stop.kind != Event::kCollision) {
-        return Stalled(course.stop);
+    for (bool running = true; running || track.particles_left > 0;) {
+      // Kernels that run side by side must not both write to the log.
+      const bool beside = track.particles_left > 0;
+      const bool fills = running && track.next_rows == 0 && !(beside && options_.has_events());
+      double interactions = 0;
+      if (fills) {
+        ASSIGN_OR_RETURN(interactions, FillTable(track, until, land));
+        running = track.course.status == Course::kRunning;
+      } else {
+        RETURN_IF_ERROR(LaunchParticles(track));
+        ASSIGN_OR_RETURN(interactions, Collect(track));
       }
-      const bool full = course.status == Course::kRunning;
-      if (full && course.rows < rows) pace_.Note(pace_.work());
-      track.particles_left = course.rows > 0 ? particles_ : 0;
-      if (course.rows > 0 && options_.mapping) {
-        RETURN_IF_ERROR(device_.queues().Launch(join_rows_, opencl::Grid::Over(course.rows),
-                                                *table_, course.rows, massive_));
-      }
-      RETURN_IF_ERROR(state_.throttle.Launched(static_cast<double>(course.interactions)));
-      while (track.particles_left > 0) {
-        ASSIGN_OR_RETURN(const double interactions, MoveSomeParticles(track));
-        RETURN_IF_ERROR(state_.throttle.Launched(interactions));
-        if (track.particles_left > 0) RETURN_IF_ERROR(state_.throttle.EndBatch());
-      }
-      if (full) RETURN_IF_ERROR(state_.throttle.EndBatch());
-    } while (course.status == Course::kRunning);
+      RETURN_IF_ERROR(state_.throttle.Launched(interactions));
+      if (running || track.particles_left > 0) RETURN_IF_ERROR(state_.throttle.EndBatch());
+    }
     return absl::OkStatus();
   }
 
-  // Returns the least number of interactions that it took.
-  absl::StatusOr<double> MoveSomeParticles(Track& track) {
-    const int rows = track.course.rows;
+  // Moves the massive bodies, and beside them any particles that wait. Returns the least number of
+  // interactions that it took.
+  absl::StatusOr<double> FillTable(Track& track, double until, bool land) {
+    opencl::Queues& queues = device_.queues();
+    const Course& course = track.course;
+    const int rows = std::clamp(particle_pace_.work() / std::max(1, particles_), 1, table_rows_);
+    const bool beside = track.particles_left > 0;
+    const int budget = pace_.work();
+    pace_.Start();
+    RETURN_IF_ERROR(opencl::SetArguments(advance_, rules_, *state_.externals, log_.buffer(),
+                                         *track.slot, *next_table_, rows, until, int{land},
+                                         budget));
+    RETURN_IF_ERROR(beside
+                        ? queues.EnqueueBeside(advance_, {}, [&] { return LaunchParticles(track); })
+                        : queues.Enqueue(advance_, {}));
+    RETURN_IF_ERROR(ReadCourse(track));
+    if (course.status == Course::kStopped && course.stop.kind != Event::kCollision) {
+      return Stalled(course.stop);
+    }
+    if (course.status == Course::kRunning && course.rows < rows) pace_.Note(budget);
+    track.next_rows = course.rows;
+    const double moved = beside ? NoteParticles(track) : 0;
+    RETURN_IF_ERROR(TurnTables(track));
+    return static_cast<double>(course.interactions) + moved;
+  }
+
+  absl::Status LaunchParticles(const Track& track) {
     const int end = track.particles_left;
     const int resumed = track.particles_begun > 0;
-    const int count =
-        resumed ? track.particles_begun : std::min(end, std::max(64, particle_pace_.work() / rows));
+    // A few more than the pace allows are better than a launch for those few.
+    const int paced = std::max(64, particle_pace_.work() / track.rows);
+    launched_ = resumed ? track.particles_begun : end / 2 < paced ? end : paced;
     // On a CPU, a few particles should still reach every core.
     const int group = device_.info().is_cpu ? 8 : 64;
     particle_pace_.Start();
-    RETURN_IF_ERROR(device_.queues().Launch(
-        advance_particles_, {(count + group - 1) / group, group}, rules_, *state_.externals,
-        log_.buffer(), *table_, rows, *extras_.members, massive_, *extras_.radius, end - count, end,
-        resumed, *track.particles));
+    return device_.queues().Launch(advance_particles_, {(launched_ + group - 1) / group, group},
+                                   rules_, *state_.externals, log_.buffer(), *table_, track.rows,
+                                   *extras_.members, massive_, *extras_.radius, end - launched_,
+                                   end, resumed, *track.particles);
+  }
+
+  // Waits for a launch of particles alone, and returns as FillTable does.
+  absl::StatusOr<double> Collect(Track& track) {
     RETURN_IF_ERROR(log_.Drain(track.events));
-    if (!resumed) particle_pace_.Note(static_cast<double>(count) * rows);
-    track.particles_begun = log_.unfinished_particles() ? count : 0;
-    track.particles_left -= count - track.particles_begun;
-    return resumed ? 0 : static_cast<double>(count) * rows * std::max(1, massive_);
+    const double interactions = NoteParticles(track);
+    RETURN_IF_ERROR(TurnTables(track));
+    return interactions;
+  }
+
+  // After their launch has ended and the log is drained.
+  double NoteParticles(Track& track) {
+    const double work = track.particles_begun > 0 ? 0 : static_cast<double>(launched_) * track.rows;
+    if (work > 0) particle_pace_.Note(work);
+    track.particles_begun = log_.unfinished_particles() ? launched_ : 0;
+    track.particles_left -= launched_ - track.particles_begun;
+    return work * std::max(1, massive_);
+  }
+
+  // Once all particles have followed the current table.
+  absl::Status TurnTables(Track& track) {
+    if (track.particles_left > 0 || track.next_rows == 0) return absl::OkStatus();
+    std::swap(table_, next_table_);
+    track.rows = std::exchange(track.next_rows, 0);
+    track.particles_left = particles_;
+    if (!options_.mapping) return absl::OkStatus();
+    return device_.queues().Launch(join_rows_, opencl::Grid::Over(track.rows), *table_, track.rows,
+                                   massive_);
   }
 
   absl::Status Show(const Track& track) {
@@ -314,7 +360,8 @@ class LoneSystem : public AdaptiveIntegrator {
   size_t slot_bytes_ = 0;
   int table_rows_ = 0;
   Extras extras_ = {};
-  opencl::Buffer table_;
+  int launched_ = 0;  // Particles, in their latest launch.
+  opencl::Buffer table_, next_table_;
   EventLog log_;
   Track own_;
   Track copy_;
