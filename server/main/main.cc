@@ -2,7 +2,9 @@
 #include "server/worker/main.h"
 
 #include <cstdio>
+#include <limits>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "base/log.h"
 #include "base/status_macros.h"
@@ -11,6 +13,9 @@
 #include "server/main/serve.h"
 #include "server/main/settings.h"
 #include "server/main/token_commands.h"
+#include "server/pool/inventory.h"
+#include "server/worker/tuner.h"
+#include "server/worker/tunings.h"
 
 namespace orrery::server {
 namespace {
@@ -20,6 +25,7 @@ constexpr char kUsage[] =
 
 Usage:
   orrery-server [FLAGS]
+  orrery-server tune [MOST_BODIES] [--devices LIST]
   orrery-server migrate --data-dir DIR --store URL
   orrery-server add-token USER --users-file FILE [--admin]
   orrery-server revoke-token ID|USER --users-file FILE
@@ -40,6 +46,21 @@ absl::Status RunMigrate(const std::vector<std::string>& words, const jobs::Optio
   return absl::OkStatus();
 }
 
+absl::Status RunTune(const std::vector<std::string>& words, const pool::Options& options) {
+  int most_bodies = std::numeric_limits<int>::max();
+  if (words.size() > 2 ||
+      (words.size() == 2 && (!absl::SimpleAtoi(words[1], &most_bodies) || most_bodies < 2048))) {
+    return absl::InvalidArgumentError("tune takes at most a number of bodies, from 2048 up");
+  }
+  ASSIGN_OR_RETURN(const protocol::Inventory inventory, pool::Probe(options.start_timeout));
+  ASSIGN_OR_RETURN(const std::vector<v1::Device> devices, pool::SelectDevices(inventory, options));
+  std::vector<std::string> ids;
+  for (const v1::Device& device : devices) {
+    if (device.float64()) ids.push_back(device.id());
+  }
+  return worker::Tune(ids, most_bodies);
+}
+
 // Sets `json_log` once errors belong in the log.
 absl::Status Run(std::span<char* const> arguments, bool& json_log) {
   const std::vector<FlagGroup> groups = FlagGroups();
@@ -52,10 +73,13 @@ absl::Status Run(std::span<char* const> arguments, bool& json_log) {
   ASSIGN_OR_RETURN(const Settings settings, ReadSettings());
   if (!line.words.empty() && line.words[0] == "migrate")
     return RunMigrate(line.words, settings.jobs);
+  if (!line.words.empty() && line.words[0] == "tune")
+    return RunTune(line.words, settings.jobs.pool);
   if (!line.words.empty()) return RunTokenCommand(line.words, settings);
   if (settings.admin) return absl::InvalidArgumentError("--admin goes with add-token");
   ConfigureLog(settings.log_level, settings.log_format);
   json_log = settings.log_format == LogFormat::kJson;
+  RETURN_IF_ERROR(worker::ReadTunings(worker::TuningsPath()).status());
   return Serve(settings);
 }
 

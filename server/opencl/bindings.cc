@@ -16,6 +16,8 @@ const char* Meaning(cl_int code) {
       return " (the device is out of resources)";
     case CL_OUT_OF_HOST_MEMORY:
       return " (the host is out of memory)";
+    case CL_INVALID_WORK_GROUP_SIZE:
+      return " (the driver does not allow this kernel so large a work-group)";
     default:
       return "";
   }

@@ -66,12 +66,15 @@ DeviceInfo Describe(const cl::Platform& platform, const cl::Device& device) {
   DeviceInfo info = {
       .handle = device,
       .name = Tidy(device.getInfo<CL_DEVICE_NAME>()),
+      .vendor = Tidy(device.getInfo<CL_DEVICE_VENDOR>()),
       .platform = Tidy(platform.getInfo<CL_PLATFORM_NAME>()),
       .driver_version = Tidy(device.getInfo<CL_DRIVER_VERSION>()),
       .is_cpu = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0,
       .memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>() / 32 * 31),
       .max_buffer_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()),
       .compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
+      .max_group_size = static_cast<int64_t>(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>()),
+      .local_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
       .float64 = has("cl_khr_fp64") && has("cl_khr_int64_base_atomics"),
       .nvidia_ptx = has("cl_nv_device_attribute_query"),
   };
@@ -125,6 +128,23 @@ Discovery Discover() {
         "this machine has an AMD GPU that OpenCL cannot see: install ROCm's OpenCL driver");
   }
   return found;
+}
+
+absl::Status CheckAbilities(const DeviceInfo& info) {
+  constexpr int kLocalBytes = 32 << 10;  // The least that OpenCL's full profile allows.
+  const int group_size = info.is_cpu ? 128 : 256;
+  std::string lack;
+  if (!info.float64) {
+    lack = "float64 or 64-bit atomics (cl_khr_fp64, cl_khr_int64_base_atomics)";
+  } else if (info.max_group_size < group_size) {
+    lack = absl::StrCat("work-groups of ", group_size, " (it allows ", info.max_group_size, ")");
+  } else if (info.local_bytes < kLocalBytes) {
+    lack = absl::StrCat(kLocalBytes, " bytes of local memory (it has ", info.local_bytes, ")");
+  } else {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(
+      absl::StrCat(info.name, " lacks ", lack, "; leave it out with --devices"));
 }
 
 }  // namespace orrery::opencl

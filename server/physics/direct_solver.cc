@@ -134,7 +134,7 @@ class DirectSolver : public DivisibleSolver {
   absl::Status Finish(const Evaluation& evaluation) override {
     // Each partial sum rounds by up to half a quantum, and those errors add at random.
     const int bits = precision_ == Precision::kMixed ? 22 : 52 - 40;
-    const double least = std::ldexp(std::sqrt(MaxPartialSums()), bits);
+    const double least = std::ldexp(std::sqrt(MaxPartialSums(state_.count)), bits);
     turn_ = 1 - turn_;
     RETURN_IF_ERROR(LaunchOnSums(finish_[evaluation.with_potential], Grid::Over(state_.count),
                                  evaluation, least, *state_.field, *repairs_, turn_));
@@ -187,15 +187,11 @@ class DirectSolver : public DivisibleSolver {
     return {start, part.bytes - start};
   }
 
-  // A body gets one for each earlier tile, and one for each work-group of its own. This bound holds
-  // for every tuning, so that all devices of a job can use it.
-  double MaxPartialSums() const { return state_.count / 64.0 + 1024; }
-
   // The first arguments are SWEEP_PARAMETERS of fixed_point.cl.
   template <typename... Rest>
   absl::Status LaunchOnSums(cl::Kernel& kernel, Grid grid, const Evaluation& evaluation,
                             const Rest&... rest) {
-    const double limit = std::ldexp(1.0, 62 - std::ilogb(MaxPartialSums()));
+    const double limit = std::ldexp(1.0, 62 - std::ilogb(MaxPartialSums(state_.count)));
     return queues_.Launch(kernel, grid, *state_.position, *state_.mass, *parts_[1].buffer,
                           *parts_.back().buffer, *parts_[0].buffer, state_.count, limit,
                           UnitsOf(evaluation), rest...);

@@ -1,10 +1,25 @@
 #include "server/physics/tuning.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace orrery::physics {
 
 int Granule(int count) { return count < 8192 ? 256 : 1024; }
+
+double MaxPartialSums(int count) { return count / 64.0 + 1024; }
+
+bool Suits(const Tuning& tuning, int count) {
+  const auto is_power_of_two = [](int value, int least, int most) {
+    return value >= least && value <= most && std::has_single_bit(static_cast<unsigned>(value));
+  };
+  return is_power_of_two(tuning.tile, 64, tuning.lanes ? 256 : Granule(count)) &&
+         is_power_of_two(tuning.unroll, 1, 32) && tuning.span >= 32 && tuning.span <= 1 << 16 &&
+         tuning.span % 32 == 0 &&
+         (tuning.register_limit == 0 ||
+          (tuning.register_limit >= 32 && tuning.register_limit <= 255)) &&
+         count / tuning.tile + count / tuning.span + 2 <= MaxPartialSums(count);
+}
 
 Tuning DefaultTuning(bool cpu, Precision precision, int count) {
   if (cpu) {

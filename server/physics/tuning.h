@@ -12,6 +12,8 @@ struct Tuning {
   int span = 0;        // Sources a work-group; a multiple of 32.
   int unroll = 1;      // Turns.
   int register_limit = 0;
+
+  bool operator==(const Tuning&) const = default;
 };
 
 // Depends on the kind of device, not on its size, so that like devices give the same bits.
@@ -19,6 +21,13 @@ Tuning DefaultTuning(bool cpu, Precision precision, int count);
 
 // Work is shared out in rows of this many targets, on every device.
 int Granule(int count);
+
+// A body gets one for each earlier tile, and one for each work-group of its own. This bound holds
+// for every tuning that suits, so that all devices of a job can use it.
+double MaxPartialSums(int count);
+
+// Whether the kernel can take this shape for so many bodies.
+bool Suits(const Tuning& tuning, int count);
 
 }  // namespace orrery::physics
 

@@ -7,6 +7,7 @@
 #include "server/physics/throttle.h"
 #include "server/worker/exchange.h"
 #include "server/worker/recorder.h"
+#include "server/worker/tunings.h"
 
 namespace orrery::worker {
 
@@ -19,6 +20,7 @@ class Computation {
   struct Setting {
     const protocol::Start& start;
     opencl::Device& device;
+    const Tunings& tunings;
     physics::Throttle& throttle;
     std::shared_ptr<const Identities> identities;
     Exchange* exchange;  // Null for a job on one device.

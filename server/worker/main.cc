@@ -49,17 +49,17 @@ absl::Status Work(const std::string& device_id, Link& link) {
   if (info == devices.end()) {
     return absl::NotFoundError(absl::StrCat("OpenCL no longer lists device ", device_id));
   }
-  if (!info->float64) {
-    return absl::FailedPreconditionError(
-        "the device lacks float64 or 64-bit atomics (cl_khr_fp64, cl_khr_int64_base_atomics)");
-  }
+  RETURN_IF_ERROR(opencl::CheckAbilities(*info));
+  ASSIGN_OR_RETURN(const Tunings tunings, ReadTunings(TuningsPath()));
   ASSIGN_OR_RETURN(std::unique_ptr<opencl::Device> opened,
                    opencl::Device::Open(*info, opencl::DefaultCacheFolder()));
   // Never closed: a driver that has just failed may hang there.
-  Workshop workshop = {*opened.release(), link, Describe(*info)};
+  Workshop workshop = {*opened.release(), link, tunings, Describe(*info)};
   RETURN_IF_ERROR(TestMemory(workshop.device));
-  ASSIGN_OR_RETURN(const double mixed, TestForces(workshop.device, physics::Precision::kMixed));
-  ASSIGN_OR_RETURN(const double wide, TestForces(workshop.device, physics::Precision::kDouble));
+  ASSIGN_OR_RETURN(const double mixed,
+                   TestForces(workshop.device, tunings, physics::Precision::kMixed));
+  ASSIGN_OR_RETURN(const double wide,
+                   TestForces(workshop.device, tunings, physics::Precision::kDouble));
   workshop.description.set_mixed_interactions_per_second(mixed);
   workshop.description.set_double_interactions_per_second(wide);
   workshop.device.pool().Trim();

@@ -15,6 +15,7 @@ namespace orrery::worker {
 struct Workshop {
   opencl::Device& device;
   Link& link;
+  const Tunings& tunings;
   v1::Device description;
 
   // Measured, in interactions a second.

@@ -72,13 +72,11 @@ absl::Status TestMemory(opencl::Device& device) {
   return device.queues().Finish();
 }
 
-absl::StatusOr<double> TestForces(opencl::Device& device, physics::Precision precision) {
+absl::StatusOr<double> TimeForces(opencl::Device& device, physics::Precision precision, int count,
+                                  const physics::Tuning& tuning, absl::Duration least_time) {
   constexpr int kSampledBodies = 16;
   constexpr int kTimings = 3;
   const opencl::DeviceInfo& info = device.info();
-  // Enough to fill the device for some milliseconds.
-  const int count = info.is_cpu ? (info.compute_units > 4 ? 16384 : 8192)
-                                : std::clamp(512 * info.compute_units, 1024, 65536);
   const auto go_on = [] { return absl::OkStatus(); };
   const physics::Bodies bodies = Ball(count);
   physics::Throttle throttle(device.queues(), info.is_cpu ? 1e10 : 1e12, go_on);
@@ -87,26 +85,45 @@ absl::StatusOr<double> TestForces(opencl::Device& device, physics::Precision pre
                                           physics::MeasureScales(bodies.view(), 0), {}));
   RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(bodies.motion.position), state->position));
   ASSIGN_OR_RETURN(const std::unique_ptr<physics::DivisibleSolver> solver,
-                   physics::MakeDirectSolver(
-                       *state, precision, physics::DefaultTuning(info.is_cpu, precision, count)));
+                   physics::MakeDirectSolver(*state, precision, tuning));
 
   double quickest = std::numeric_limits<double>::infinity();
-  for (int timing = 0; timing < kTimings; ++timing) {
+  double spent = 0;  // After the first, which may compile.
+  std::vector<physics::Field> first(count);
+  for (int timing = 0; timing < kTimings || absl::Seconds(spent) < least_time; ++timing) {
     const auto start = std::chrono::steady_clock::now();
     RETURN_IF_ERROR(solver->Evaluate({}));
     RETURN_IF_ERROR(device.queues().Finish());
     const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
     quickest = std::min(quickest, took.count());
+    if (timing > 0) {
+      spent += took.count();
+    } else {
+      RETURN_IF_ERROR(device.transfer().Download(state->field, opencl::WritableBytes(first)));
+    }
   }
 
   std::vector<physics::Field> field(count);
   RETURN_IF_ERROR(device.transfer().Download(state->field, opencl::WritableBytes(field)));
+  if (!std::ranges::equal(first, field, {}, &physics::Field::acceleration,
+                          &physics::Field::acceleration)) {
+    return Failed("the same bodies gave other forces");
+  }
   const double bound = precision == physics::Precision::kMixed ? 2e-6 : 1e-13;
   for (int i = 0; i < count; i += count / kSampledBodies + 1) {
     const double error = ForceError(bodies, i, field[i].acceleration);
     if (!(error < bound)) return Failed(absl::StrCat("a force is off by ", error));
   }
   return static_cast<double>(count) * count / quickest;
+}
+
+absl::StatusOr<double> TestForces(opencl::Device& device, const Tunings& tunings,
+                                  physics::Precision precision) {
+  const opencl::DeviceInfo& info = device.info();
+  const int count = info.is_cpu ? (info.compute_units > 4 ? 16384 : 8192)
+                                : std::clamp(512 * info.compute_units, 1024, 65536);
+  return TimeForces(device, precision, count, LookUp(tunings, info, precision, count),
+                    absl::ZeroDuration());
 }
 
 }  // namespace orrery::worker

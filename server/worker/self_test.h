@@ -3,8 +3,9 @@
 #define ORRERY_SERVER_WORKER_SELF_TEST_H_
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "server/opencl/device.h"
-#include "server/physics/force_solver.h"
+#include "server/worker/tunings.h"
 
 namespace orrery::worker {
 
@@ -12,8 +13,13 @@ namespace orrery::worker {
 absl::Status TestMemory(opencl::Device& device);
 
 // Checks the real force kernel against the host, which also tries the device's fast inverse square
-// root, and returns its speed in interactions a second.
-absl::StatusOr<double> TestForces(opencl::Device& device, physics::Precision precision);
+// root, and that its bits repeat. Returns its speed in interactions a second.
+absl::StatusOr<double> TimeForces(opencl::Device& device, physics::Precision precision, int count,
+                                  const physics::Tuning& tuning, absl::Duration least_time);
+
+// The same, on as many bodies as fill the device for some milliseconds.
+absl::StatusOr<double> TestForces(opencl::Device& device, const Tunings& tunings,
+                                  physics::Precision precision);
 
 }  // namespace orrery::worker
 

@@ -22,10 +22,10 @@ void PreferFaster(const v1::Physics& asked, int count, SolverChoice& choice) {
 }  // namespace
 
 SolverChoice ChooseSolver(const v1::Physics& asked, std::span<const double> masses, bool softened,
-                          bool cpu, const physics::Scales& scales) {
+                          const physics::Tuning& direct, const physics::Scales& scales) {
   const auto count = static_cast<int>(masses.size());
   const physics::Precision precision = PrecisionOf(asked, count);
-  SolverChoice choice = {scales, physics::DefaultTuning(cpu, precision, count)};
+  SolverChoice choice = {scales, direct};
   const int sources = count - static_cast<int>(std::ranges::count(masses, 0));
   if (physics::TestParticleWork(count, sources) < EvaluationWork(choice, count))
     choice.sources = sources;
@@ -33,7 +33,7 @@ SolverChoice ChooseSolver(const v1::Physics& asked, std::span<const double> mass
   const bool wanted =
       softened || asked.has_accuracy() || asked.force_method() == v1::FORCE_METHOD_TREE;
   if (wanted && protocol::MayUseTree(asked, count)) {
-    choice.tree = physics::DefaultTreeTuning(cpu, precision, protocol::AccuracyOf(asked));
+    choice.tree = physics::DefaultTreeTuning(!direct.lanes, precision, protocol::AccuracyOf(asked));
     PreferFaster(asked, count, choice);
   }
   return choice;

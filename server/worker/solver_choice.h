@@ -24,9 +24,10 @@ struct SolverChoice {
   std::optional<int> sources;
 };
 
-// A first choice, to be held to the accuracy by Refined. `softened` is whether any body is.
+// A first choice, to be held to the accuracy by Refined. `softened` is whether any body is, and
+// `direct` is the device's tuning.
 SolverChoice ChooseSolver(const v1::Physics& asked, std::span<const double> masses, bool softened,
-                          bool cpu, const physics::Scales& scales);
+                          const physics::Tuning& direct, const physics::Scales& scales);
 
 // The choice to try next, after `tries` others; none if this one stands. It must be a tree.
 std::optional<SolverChoice> Refined(SolverChoice choice, const v1::Physics& asked, int count,

@@ -31,9 +31,10 @@ class SteppedComputation : public Computation {
       choice_ = ForDevice(stored, asked, count_, cpu);
       timeline_ = MakeTimeline(start_.plan());
     } else {
-      choice_ =
-          ChooseSolver(asked, identities_->mass, law.most_softening > 0, cpu,
-                       physics::MeasureScales({identities_->mass, motion}, law.gravity.softening));
+      choice_ = ChooseSolver(
+          asked, identities_->mass, law.most_softening > 0,
+          LookUp(setting_.tunings, setting_.device.info(), PrecisionOf(asked, count_), count_),
+          physics::MeasureScales({identities_->mass, motion}, law.gravity.softening));
     }
     ASSIGN_OR_RETURN(state_,
                      physics::State::Create(setting_.device, setting_.throttle, identities_->mass,
