@@ -48,13 +48,12 @@ def release(cluster, tmp_path, monkeypatch):
         print(server.folder.name, server.log(), sep="\n")
 
 
-def may_listen_on_all_addresses(release, component):
+def check_access_beyond_loopback(release, component):
     """Loopback needs no access flags, so this runs the check as a pod does, and binds nothing."""
     arguments, env = release.command(release.pod(component, "checked"))
     command = [CONTAINER / "entrypoint.sh", *arguments, "--metrics-listen=unix:refused-next"]
     result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
     assert "--metrics-listen takes HOST:PORT" in result.stderr
-    return True
 
 
 def test_a_pod_asks_for_its_gpus_and_never_settles_for_the_cpu(release):
@@ -92,7 +91,7 @@ def test_one_server_keeps_its_job_through_an_upgrade_and_its_volume_for_good(rel
     assert release.objects["Deployment/orrery-servers"]["spec"]["strategy"] == {"type": "Recreate"}
     claim = release.objects["PersistentVolumeClaim/orrery"]
     assert claim["spec"]["accessModes"] == ["ReadWriteOnce"]
-    assert may_listen_on_all_addresses(release, "servers")
+    check_access_beyond_loopback(release, "servers")
     old = release.start("servers")
     assert selects(release.objects["Service/orrery"]["spec"]["selector"], old.pod)
     assert "grpc" in old.pod["spec"]["containers"][0]["readinessProbe"]
@@ -156,7 +155,7 @@ def test_a_stopped_pod_hands_its_job_to_another_behind_tls_and_tokens(release, s
     assert claim["spec"]["accessModes"] == ["ReadWriteMany"]
     rolling = release.objects["Deployment/orrery-servers"]["spec"]["strategy"]["rollingUpdate"]
     assert rolling["maxSurge"] == 0
-    assert may_listen_on_all_addresses(release, "api")
+    check_access_beyond_loopback(release, "api")
 
     api, *servers = release.start("api"), release.start("servers"), release.start("servers", 1)
     budget = release.objects["PodDisruptionBudget/orrery"]["spec"]["selector"]["matchLabels"]
@@ -176,20 +175,16 @@ def test_a_stopped_pod_hands_its_job_to_another_behind_tls_and_tokens(release, s
     eventually(lambda: 0 < other.total("orrery_steps_total") < rig.STEPS)
 
 
-@pytest.mark.parametrize("tls", [False, True], ids=["grpc", "mutual tls"])
-def test_a_pod_without_its_database_is_not_ready_and_is_left_alive(release, store, keys, tls):
-    access = {"tlsSecret": "tls", "clientCaSecret": "authority"}
-    if not tls:
-        access = {"usersSecret": "users", "allowPlaintextTokens": True}
+def test_a_pod_without_its_database_is_not_ready_and_is_left_alive(release, store, keys):
     with Wire(store.postgres) as wire:
         release.add_secret("database", {"url": store.url(wire.port)})
         release.install(
             store={"secret": "database", "key": "url"},
             api={"replicas": 1},
-            access=access,
+            access={"usersSecret": "users", "allowPlaintextTokens": True},
             flags=["--lease=1s"],
         )
-        assert may_listen_on_all_addresses(release, "api")
+        check_access_beyond_loopback(release, "api")
         api = release.start("api")
         eventually(lambda: probe(api, "readiness"))
         wire.whole.clear()
@@ -197,9 +192,16 @@ def test_a_pod_without_its_database_is_not_ready_and_is_left_alive(release, stor
         assert probe(api, "liveness")
         wire.whole.set()
         eventually(lambda: probe(api, "readiness"))
-        if tls:
-            call_with(api, keys.certificate)
-            assert api.client.get(rig.submit_small(api)).user == "ann"
+
+
+def test_mutual_tls_names_the_user_and_the_probes_need_no_certificate(release, store, keys):
+    release.add_secret("database", {"uri": store.url()})
+    access = {"tlsSecret": "tls", "clientCaSecret": "authority"}
+    release.install(**SHARED, api={"replicas": 1}, access=access)
+    api = release.start("api")
+    assert probe(api, "readiness")
+    call_with(api, keys.certificate)
+    assert api.client.get(rig.submit_small(api)).user == "ann"
 
 
 def test_monitoring_reaches_every_pod_and_carries_the_alerts_and_the_dashboard(release):

@@ -11,7 +11,7 @@ import pytest
 import rig
 from harness.server import BIN, ROOT, eventually
 from harness.slurm import NODE, Slurm, obstacle
-from orrery.v1 import job_pb2
+from orrery.v1 import device_pb2, job_pb2
 from servers_rig import NO_DEVICE, host_of, with_device
 
 SCRIPT = str(ROOT / "deploy" / "slurm" / "node.sh")
@@ -73,14 +73,19 @@ def has_checkpoint(server, job_id):
 
 
 def test_a_cancelled_allocation_hands_its_job_to_the_next(slurm, allocate, api):
-    job_id = rig.submit(api)
     first = allocate(*ON_CPU)
     socket, pid = socket_of(slurm, first), server_of(slurm, first)
     assert stat.S_IMODE(socket.parent.stat().st_mode) == 0o700
     listeners = subprocess.check_output(["ss", "-Hltnp"], text=True)
     assert f"pid={api.process.pid}," in listeners and f"pid={pid}," not in listeners
 
+    eventually(lambda: rig.devices(api))
+    rig.device_in(api, device_pb2.DEVICE_STATE_IDLE)
+    worker = int(subprocess.check_output(["pgrep", "--newest", "--parent", str(pid)]))
+    job_id = rig.submit(api)
     assert host_of(rig.under_way(api, job_id)) == f"{NODE}-{first}"
+    # So that the job cannot end first. Slurm sends SIGCONT just before SIGTERM.
+    os.kill(worker, signal.SIGSTOP)
     slurm.run("scancel", first)
     assert slurm.wait(first)["JobState"] == "CANCELLED"
     assert not socket.parent.exists() and not rig.is_alive(pid)
