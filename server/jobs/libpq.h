@@ -19,8 +19,10 @@ struct Libpq {
     return function;
   }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a member's name.
 #define FUNCTION(name) \
   decltype(&PQ##name) name = reinterpret_cast<decltype(&PQ##name)>(Find("PQ" #name))
+  // NOLINTEND(bugprone-macro-parentheses)
   FUNCTION(clear);
   FUNCTION(connectdbParams);
   FUNCTION(conninfoFree);
