@@ -173,7 +173,8 @@ def test_a_user_over_their_share_cannot_keep_a_server_to_themselves(store):
         running_on(b, job_id, "b")
     a.process.send_signal(signal.SIGCONT)
     store.sql(
-        "INSERT INTO usage VALUES ('ann', 1000, now()) ON CONFLICT (submitter) DO UPDATE SET seconds = 1000"
+        "INSERT INTO usage VALUES ('ann', 1000, now()) "
+        "ON CONFLICT (submitter) DO UPDATE SET seconds = 1000"
     )
     eventually(lambda: {host_of(b.client.get(job_id)) for job_id in ids} == {"a", "b"}, 20)
 

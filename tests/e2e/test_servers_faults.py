@@ -101,7 +101,8 @@ def test_a_job_is_seen_although_a_crash_made_the_database_reuse_transaction_ids(
         os.kill(writer, signal.SIGSTOP)  # What is not synced from here on will be lost.
         try:
             store.sql(
-                "DO $$ BEGIN FOR n IN 1..500 LOOP PERFORM txid_current(); ROLLBACK; END LOOP; END $$"
+                "DO $$ BEGIN FOR n IN 1..500 LOOP "
+                "PERFORM txid_current(); ROLLBACK; END LOOP; END $$"
             )
             renewed = "SELECT renewed FROM servers WHERE name = 'back'"
             for _ in range(2):  # It reads the news before each renewal.
