@@ -79,6 +79,7 @@ def main() -> None:
         "servers-chaos": servers.chaos,
         "fail-over": servers.fail_over,
         "claims": servers.claims,
+        "large-pool": servers.large_pool,
     }
     benchmarks = quick | long
     parser.add_argument(

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import grpc
+import orrery
 from harness.calls import model_job
 from harness.client import Client
 from harness.postgres import Postgres, Store
@@ -137,9 +138,10 @@ def fail_over(rounds: int = 5) -> Figures:
     """From a signal to a job's server until a client sees the job running on another."""
     figures = {}
     with Postgres() as postgres, new_store(postgres) as store:
-        front = store.start("front", "--devices=none").client
+        front_server = store.start("front", "--devices=none")
+        front = front_server.client
         servers = {name: store.start(name, env=ONE_THREAD) for name in "ab"}
-        job_id = front.submit(**model_job(4096, 1e10)).id
+        job_id = front.submit(**model_job(1024, 1e10)).id
 
         def host_other_than(lost: str) -> str:
             running = (j for j in front.watch(job_id) if j.state == job_pb2.JOB_STATE_RUNNING)
@@ -159,6 +161,12 @@ def fail_over(rounds: int = 5) -> Figures:
                 victim.start()
             figures[f"{how.name}, median s"] = statistics.median(seconds)
             figures[f"{how.name}, longest s"] = max(seconds)
+
+        with orrery.connect(f"{front_server.address},{servers['a'].address}") as client:
+            start = time.monotonic()
+            front_server.process.send_signal(signal.SIGSTOP)
+            client.devices()
+            figures["a client leaves a frozen server, s"] = time.monotonic() - start
     return figures | load()
 
 
@@ -169,48 +177,70 @@ def database_cpu_seconds(postgres: Postgres) -> float:
     return sum(cpu_seconds(int(child)) for child in children)
 
 
-def claims(jobs: int = 2000) -> Figures:
-    """Servers empty a queue of the smallest jobs. Each is claimed, run and stored."""
-    figures = {}
-    for count in (1, 3, 6):
-        with Postgres("-c", "autovacuum=off") as postgres, new_store(postgres) as store:
-            servers = [store.start(f"s{n}", env=ONE_THREAD) for n in range(count)]
-            client = servers[0].client
-            spec = model_job(2, 1, group="all")
-            client.wait(client.submit(**spec).id)  # It compiles the kernels.
+def empty_a_queue(working: int, others: int, jobs: int) -> Figures:
+    """Each of the smallest jobs is claimed, run and stored. CPU times a job exclude those at rest.
 
-            def cpu(servers: list[Server] = servers) -> tuple[float, float]:
-                serving = sum(cpu_seconds(server.process.pid) for server in servers)
-                return database_cpu_seconds(postgres), serving
+    `others` have no device, but hear of every change as any server does.
+    """
+    options = "-c", "autovacuum=off", "-c", "max_connections=300"
+    with Postgres(*options) as postgres, new_store(postgres) as store:
+        names = [f"s{n}" for n in range(working)]
+        servers = [store.start(name, env=ONE_THREAD) for name in names]
+        client = servers[0].client
+        spec = model_job(2, 1, group="all")
+        client.wait(client.submit(**spec).id)  # It compiles the kernels.
+        for name in names:
+            client.stub.DrainDevice(orrery_pb2.DrainDeviceRequest(id=name))
+        time.sleep(1)
+        with ThreadPoolExecutor(16) as pool:
+            for future in [pool.submit(client.submit, **spec) for _ in range(jobs)]:
+                future.result()
+            servers += pool.map(lambda n: store.start(f"api{n}", "--devices=none"), range(others))
 
-            before = cpu()
-            time.sleep(5)
-            idle = (cpu()[0] - before[0]) / 5
+        def clocks() -> tuple[float, float, float]:
+            serving = sum(cpu_seconds(server.process.pid) for server in servers)
+            return time.monotonic(), database_cpu_seconds(postgres), serving
 
-            for n in range(count):
-                client.stub.DrainDevice(orrery_pb2.DrainDeviceRequest(id=f"s{n}"))
-            time.sleep(1)
-            with ThreadPoolExecutor(16) as pool:
-                for future in [pool.submit(client.submit, **spec) for _ in range(jobs)]:
-                    future.result()
-            before = cpu()
-            for n in range(count):
-                client.stub.UndrainDevice(orrery_pb2.UndrainDeviceRequest(id=f"s{n}"))
-            everyone = orrery_pb2.GetGroupRequest(name="all")
-            while client.stub.GetGroup(everyone).succeeded <= jobs:
-                time.sleep(0.5)
-            after = cpu()
+        def since(start: tuple[float, float, float]) -> list[float]:
+            return [now - then for now, then in zip(clocks(), start, strict=True)]
 
-            # From the first job's end to the last one's.
-            span = "SELECT max(state_micros) - min(state_micros) FROM jobs WHERE position > 1"
-            missed = sum(s.metrics()['orrery_claims_total{outcome="missed"}'] for s in servers)
-            label = f"{count} servers:"
-            figures |= {
-                f"{label} jobs a second": (jobs - 1) / (int(store.sql(span)) / 1e6),
-                f"{label} missed claims a job": missed / jobs,
-                f"{label} database CPU ms a job": 1e3 * (after[0] - before[0]) / jobs,
-                f"{label} servers' CPU ms a job": 1e3 * (after[1] - before[1]) / jobs,
-                f"{label} idle database, % of a core": 100 * idle,
-                f"{label} load average": os.getloadavg()[0],
-            }
-    return figures
+        time.sleep(1)
+        start = clocks()
+        time.sleep(4)
+        idle_seconds, idle_database, idle_serving = since(start)
+
+        start = clocks()
+        for name in names:
+            client.stub.UndrainDevice(orrery_pb2.UndrainDeviceRequest(id=name))
+        everyone = orrery_pb2.GetGroupRequest(name="all")
+        while client.stub.GetGroup(everyone).succeeded <= jobs:
+            time.sleep(0.5)
+        time.sleep(0.5)  # For the news to reach everybody.
+        seconds, database, serving = since(start)
+        database -= idle_database * seconds / idle_seconds
+        serving -= idle_serving * seconds / idle_seconds
+
+        # From the first job's end to the last one's.
+        span = "SELECT max(state_micros) - min(state_micros) FROM jobs WHERE position > 1"
+        missed = sum(s.metrics()['orrery_claims_total{outcome="missed"}'] for s in servers)
+        return {
+            "jobs a second": (jobs - 1) / (int(store.sql(span)) / 1e6),
+            "missed claims a job": missed / jobs,
+            "database CPU ms a job": 1e3 * database / jobs,
+            "servers' CPU ms a job": 1e3 * serving / jobs,
+            "idle database, % of a core": 100 * idle_database / idle_seconds,
+            "idle servers, % of a core": 100 * idle_serving / idle_seconds,
+        } | load()
+
+
+def claims() -> Figures:
+    return {
+        f"{count} servers: {name}": value
+        for count in (1, 3)
+        for name, value in empty_a_queue(count, 0, jobs=2000).items()
+    }
+
+
+def large_pool() -> Figures:
+    """As many servers as 1,000 GPUs need, at eight each."""
+    return empty_a_queue(3, 122, jobs=2000)
