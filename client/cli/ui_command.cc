@@ -1,4 +1,6 @@
 // The command that serves the page.
+#include <malloc.h>
+
 #include <nlohmann/json.hpp>
 
 #include "base/status_macros.h"
@@ -15,6 +17,8 @@ namespace orrery::cli {
 absl::Status Ui(const Arguments& arguments, Console& console) {
   const absl::StatusOr<int64_t> port = ParseWhole(arguments.port, 0, UINT16_MAX);
   RETURN_IF_ERROR(ForFlag("port", port.status()));
+  // Or each of the site's threads would keep the memory of the last frame that it served.
+  mallopt(M_ARENA_MAX, 1);
   // The page itself says that the server is away, and asks again. So no call waits for it, and
   // none of the site's threads writes to the console.
   Arguments impatient = arguments;
