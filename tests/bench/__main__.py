@@ -5,7 +5,19 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import chaos, direct, formats, hermite, planets, python, servers, service, teams, tree
+from bench import (
+    chaos,
+    direct,
+    formats,
+    hermite,
+    pictures,
+    planets,
+    python,
+    servers,
+    service,
+    teams,
+    tree,
+)
 from bench.tools import Figures
 
 
@@ -64,6 +76,7 @@ def main() -> None:
         "python": lambda: python.transfer(arguments.bodies),
         "formats": lambda: formats.speeds(arguments.count or 4 * 10**6),
         "python-sweep": lambda: python.sweep(arguments.count or 10**4),
+        "pictures": pictures.million,
         "upload-memory": lambda: service.serving_memory(1 << 25, download=False),
         "two-cores": teams.two_cores,
         "two-devices": teams.two_devices,
