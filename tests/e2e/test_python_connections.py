@@ -180,3 +180,25 @@ def test_a_private_server_that_dies_or_is_missing_says_so(tmp_path, monkeypatch)
     (tmp_path / "orrery-server").chmod(0o755)
     with pytest.raises(orrery.FailedPrecondition, match="did not start: no driver"):
         orrery.connect()
+
+
+@pytest.mark.parametrize("call", ["refresh", "wait"])
+def test_ctrl_c_as_a_call_starts_leaves_the_client_able_to_close(server, call):
+    # The signal comes at the first line that gRPC runs with a call under way.
+    with python(
+        "import orrery, signal, sys\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "def trace(frame, event, _):\n"
+        "    if 'grpc' in frame.f_code.co_filename and frame.f_locals.get('call'):\n"
+        "        sys.settrace(None); signal.raise_signal(signal.SIGINT)\n"
+        "    return trace\n"
+        f"with orrery.connect({server.address!r}) as client:\n"
+        f"    job = client.submit(**{SMALL})\n"
+        "    job.wait()\n"
+        f"    try: sys.settrace(trace); job.{call}()\n"
+        "    except KeyboardInterrupt: print('interrupted')\n"
+    ) as process:
+        try:
+            assert process.communicate(timeout=60)[0] == "interrupted\n"
+        finally:
+            process.kill()

@@ -5,9 +5,10 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from orrery._client import AsyncClient, find_server
+from orrery._interrupts import Interruptible
 from orrery._job import AsyncJob, JobView
 from orrery._options import Addresses, Options
-from orrery._transport import Blocking, finish
+from orrery._transport import finish
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -121,7 +122,7 @@ def connect(address: Addresses | None = None, **options: Unpack[Options]) -> Cli
     A private server lasts until the client is closed, or until neither it nor a job of its is left.
     """
     route, server = find_server(address, options)
-    transport = Blocking(route)
+    transport = Interruptible(route)
     if server:
         server.before_stop(transport.channel.close)  # Or gRPC logs the server's farewell.
     return Client(finish(AsyncClient._open(route, transport, server)))
