@@ -120,14 +120,15 @@ def test_tables_and_systems():
         ({"n": 10.5}, "n: .*whole"),
         ({"seed": -1}, "seed: "),
         ({"dt": "0.1"}, "dt: "),
+        ({"t_end": None}, "t_end: is 0"),
         ({"t_start": np.inf}, "t_start: .*finite"),
         ({"dt": [1, 2]}, "dt: .*one number"),
         ({"structure": "no"}, "structure: .*True or False"),
         ({"labels": {"a": 1}}, "labels: .*strings"),
         ({"name": "\ud800"}, "name: "),
         ({"units": "furlongs"}, "units: .*gadget"),
-        ({"model": None}, "either bodies or a model"),
-        ({"softening": -1}, "spec.physics.softening"),
+        ({"model": None}, "either bodies.*or a model"),
+        ({"softening": -1}, "^softening: "),
     ],
 )
 def test_a_wrong_keyword_is_refused_by_name(api, wrong, message):

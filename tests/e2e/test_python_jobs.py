@@ -61,6 +61,20 @@ def test_forces_are_newtons_and_leave_no_job(api):
     assert api.jobs(group="python-forces") == []
     same(api.forces(result, precision="double"), result)  # A frame is an input, with its G.
     same(api.submit(bodies, task="forces", precision="double").result(), result)
+    still = api.forces(bodies.replace(velocity=None), precision="double")
+    same(still, result.replace(velocity=0 * result.velocity))
+
+
+def test_a_softening_keyword_replaces_the_bodies_own(api):
+    pair = orrery.Bodies(1, [[0, 0, 0], [3, 0, 0]], softening=1, type=1)
+    for given, potential in [
+        ({"softening": 4}, -1 / 5),
+        ({"softening": 0}, -1 / 3),
+        ({"type_softening": {1: 4}}, -1 / 5),
+    ]:
+        with pytest.warns(orrery.OrreryWarning, match="replaces the bodies' own"):
+            result = api.forces(pair, precision="double", **given)
+        np.testing.assert_allclose(result.potential, potential, rtol=1e-12)
 
 
 def test_a_run_starts_at_the_bodies_time_or_at_t_start(api):

@@ -4,6 +4,8 @@ job = orrery.connect().submit(model="plummer", n=4096, t_end=1, softening=0.02)
 print(job.result().position)
 """
 
+from importlib import metadata as _metadata
+
 from orrery import aio, plot
 from orrery._blocking import Client, Job, connect
 from orrery._bodies import Bodies
@@ -31,6 +33,11 @@ from orrery.errors import (
     Unauthenticated,
     Unavailable,
 )
+
+try:
+    __version__ = _metadata.version("orrery")
+except _metadata.PackageNotFoundError:
+    __version__ = "0+checkout"
 
 __all__ = [
     "Bodies", "Client", "DataLoss", "FailedPrecondition", "FileError", "Frame", "InvalidArgument",

@@ -12,7 +12,7 @@ from orrery._bodies import Bodies
 from orrery._connection import Connection, deadline_after
 from orrery._frames import Frame
 from orrery._job import AsyncJob, is_settled
-from orrery._parameters import Parameters, assign, choice
+from orrery._parameters import Parameters, assign, choice, with_keywords
 from orrery._private import PrivateServer
 from orrery._progress import open_bar
 from orrery._submission import Source, Submission, to_bodies
@@ -83,10 +83,13 @@ class AsyncClient:
         return await self._connection.transport.offload(lambda: Submission.make(bodies, parameters))
 
     async def _send(self, submission: Submission) -> AsyncJob:
-        if submission.fits_one_message:
-            status = await self._connection.call("SubmitJob", submission.request())
-        else:
-            status = await self._connection.call("UploadJob", submission.upload)
+        try:
+            if submission.fits_one_message:
+                status = await self._connection.call("SubmitJob", submission.request())
+            else:
+                status = await self._connection.call("UploadJob", submission.upload)
+        except (errors.InvalidArgument, errors.ResourceExhausted) as error:
+            raise type(error)(with_keywords(str(error))) from None
         self._user = status.user
         return AsyncJob(self._connection, status)
 
@@ -160,9 +163,11 @@ class AsyncClient:
         progress: bool | None = False,
         **parameters: Unpack[Parameters],
     ) -> Frame:
-        """The bodies with their `acceleration` and `potential`. It leaves no job behind."""
-        submission = await self._prepare(bodies, parameters)
-        submission.spec.task = job_pb2.TASK_FORCES
+        """The bodies with their `acceleration` and `potential`. It leaves no job behind.
+
+        Velocities may be left out.
+        """
+        submission = await self._prepare(bodies, {**parameters, "task": "forces"})
         async with self._cancelling([submission]):
             job = await self._send(submission)
             frame = await job.result(progress=progress)

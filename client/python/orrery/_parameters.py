@@ -3,6 +3,7 @@
 import difflib
 import math
 import operator
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, SupportsFloat, TypedDict
@@ -218,6 +219,12 @@ def _assign_several(name: str, spec: job_pb2.JobSpec, values: Any, units: str | 
             for part, value in vars(given).items():
                 dimension = MASS if part == "mass" else LENGTH
                 assign(f"potentials.{part}", potential, part, value, dimension, units)
+
+
+def with_keywords(refusal: str) -> str:
+    """The server's refusal of a job, with keywords in place of the fields of JobSpec."""
+    keywords = {f"spec.{path}": keyword for keyword, (path, _) in PLACES.items()}
+    return re.sub(r"\bspec(\.\w+)+", lambda field: keywords.get(field[0], field[0]), refusal)
 
 
 def check_name(name: str) -> None:

@@ -61,7 +61,10 @@ class Submission:
     def make(source: Source | None, parameters: Mapping[str, Any]) -> "Submission":
         given = {name: value for name, value in parameters.items() if value is not None}
         if (source is None) == ("model" not in given):
-            raise InvalidArgument('give either bodies or a model, such as model="plummer", n=1024')
+            raise InvalidArgument(
+                "give either bodies, such as orrery.Bodies(mass, position, velocity) or a file's "
+                'path, or a model, such as model="plummer", n=1024'
+            )
         bodies = None if source is None else to_bodies(source, given)
         if bodies is not None:
             given = {"units": bodies.units, "G": bodies._G} | given
@@ -69,7 +72,7 @@ class Submission:
         start_clock(bodies, given, spec)
         if bodies is not None:
             keep_units(bodies, given, spec)
-            bodies = _as_input(bodies, spec)
+            bodies = _as_input(bodies, given, spec)
             if "system" in bodies:
                 spec.ensemble.SetInParent()
         header = orrery_pb2.UploadHeader()
@@ -123,7 +126,9 @@ class Submission:
         return digest.hexdigest()[:32]
 
 
-def _as_input(bodies: Bodies, spec: job_pb2.JobSpec) -> Bodies:
+def _as_input(bodies: Bodies, given: Mapping[str, Any], spec: job_pb2.JobSpec) -> Bodies:
+    if spec.task == job_pb2.TASK_FORCES and "position" in bodies and "velocity" not in bodies:
+        bodies = bodies.replace(velocity=np.broadcast_to(0.0, bodies.position.shape))
     for name in REQUIRED:
         if name not in bodies:
             raise InvalidArgument(f"{name}: is required")
@@ -132,6 +137,10 @@ def _as_input(bodies: Bodies, spec: job_pb2.JobSpec) -> Bodies:
     if spec.HasField("model"):
         raise InvalidArgument("n, seed and a model's other parameters need model=, not bodies")
     bodies = bodies.replace(acceleration=None, potential=None)
+    for keyword in ("softening", "type_softening"):
+        if keyword in given and "softening" in bodies:
+            warn(f"{keyword}= replaces the bodies' own softenings")
+            bodies = bodies.replace(softening=None)
     if spec.physics.collisions:
         return bodies
     if "radius" in bodies and bodies.radius.any():
