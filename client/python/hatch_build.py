@@ -33,7 +33,8 @@ def _generate_stubs(protos: Path, target: Path) -> list[str]:
 def _notices(programs: list[Path], built_in: Path) -> dict[str, Path]:
     """Debian's copyright file for each package that is in these, or will be bundled with them."""
     listing = subprocess.run(["ldd", *programs], check=True, capture_output=True, text=True).stdout
-    patterns = {f"*/{Path(path).resolve().name}" for path in re.findall(r"=> (/\S+)", listing)}
+    libraries = (Path(path).resolve() for path in re.findall(r"=> (/\S+)", listing))
+    patterns = {f"*/{path.parent.name}/{path.name}" for path in libraries}  # In /lib or /usr/lib.
     owners = subprocess.run(["dpkg", "-S", *patterns], check=True, capture_output=True, text=True)
     packages = {line.partition(":")[0] for line in owners.stdout.splitlines()}
     packages |= set(re.findall(r"^[^#\s]+", built_in.read_text(), re.M))

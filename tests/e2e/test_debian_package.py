@@ -51,6 +51,13 @@ def test_its_programs_run_a_job(shell):
     assert (job["state"], job["time"], job["energy_initial"]) == ("SUCCEEDED", 1, 0)
 
 
+def test_its_command_line_writes_hdf5_and_pictures(shell, tmp_path):
+    shell("orrery", "convert", "pair.txt", "pair.hdf5")
+    assert json.loads(shell("orrery", "info", "pair.hdf5", "--json"))["total_mass"] == 4
+    shell("orrery", "render", "pair.hdf5", "-o", "pair.png")
+    assert (tmp_path / "pair.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_it_adds_its_account_and_a_purge_keeps_the_jobs(package, tmp_path):
     dpkg(tmp_path, "--install", package)
     assert re.search("^orrery:.*:/var/lib/orrery:", (tmp_path / "etc/passwd").read_text(), re.M)
@@ -62,6 +69,7 @@ def test_it_adds_its_account_and_a_purge_keeps_the_jobs(package, tmp_path):
 def test_it_depends_on_a_driver_and_on_all_that_it_links(package, usr):
     depends = run("dpkg-deb", "--field", package, "Depends").strip()
     assert "pocl-opencl-icd | opencl-icd" in depends
+    assert "libpq5" in run("dpkg-deb", "--field", package, "Recommends")  # Loaded when needed.
     binaries = [usr / "bin" / "orrery", usr / "bin" / "orrery-server", *usr.glob("lib/*.so")]
     listing = run("objdump", "-p", *binaries)
     assert len(binaries) == 4 and not re.search("RUNPATH|RPATH", listing)

@@ -50,6 +50,15 @@ def test_the_wheel_runs_a_file_with_its_own_server_and_libraries(install, tmp_pa
         "[-1.5 -0.5]\n"
     )
 
+    assert python("import orrery; print(orrery.__version__)").strip() == wheel.name.split("-")[1]
+
+    # HDF5 is inside the library, and must get on with h5py's in one process.
+    round_trip = (
+        "import h5py, orrery; orrery.write('pair.hdf5', orrery.read('pair.txt'))\n"
+        "print(h5py.File('pair.hdf5')['PartType1/Masses'][:], orrery.read('pair.hdf5').mass)"
+    )
+    assert python(round_trip) == "[1. 3.] [1. 3.]\n"
+
     native = tmp_path / "site" / "orrery" / "_native"
     listing = run("ldd", native / "orrery-server", native / "liborrery-formats.so")
     outside = re.findall(r"lib([\w+]+)\S* => (?!\S*/orrery\.libs/)", listing)
