@@ -83,6 +83,11 @@ absl::Status Convert(const Arguments& arguments, Console& console) {
     return absl::IsInvalidArgument(saved) ? saved : absl::AbortedError(saved.message());
   }
   for (const std::string& note : *notes) console.Warn(note);
+  if (reading.needs_units) {
+    console.Warn(arguments.files[0] +
+                 " states no units, and outside GADGET's formats a run takes G for 1; pass "
+                 "--units or --G, here or to the run");
+  }
   console.Result(arguments.json
                      ? FileJson(arguments.output, reading)
                      : absl::StrCat("Saved ", Counted(reading.snapshot.size(), "body", "bodies"),

@@ -73,6 +73,15 @@ def test_units_without_a_name_come_back(orrery, server, tmp_path):
     assert "leave out --units" in orrery("info", "in.hdf5", "--units", "gadget", status=2).stderr
 
 
+def test_a_conversion_that_would_leave_g_at_1_says_so(orrery, tmp_path):
+    (tmp_path / "ic").write_bytes(gadget_binary(sample()))
+    assert "G for 1" in orrery("convert", "ic", "a.csv").stderr
+    assert "G for 1" in save(tmp_path / "a.npz", load(tmp_path / "ic"))
+    assert "G for 1" not in orrery("convert", "ic", "a.csv", "--units", "gadget").stderr
+    assert load(tmp_path / "a.csv").G == 43007.1
+    assert "needs --units gadget" in orrery("convert", "a.csv", "a.tipsy").stderr
+
+
 def test_a_run_says_what_it_makes_of_gas_and_a_box(orrery, server, tmp_path):
     (tmp_path / "ic").write_bytes(gadget_binary(sample(), box=10))
     flags = "--G 1 --t-end 0.01 --softening 0.1 --quiet -o out.hdf5"

@@ -101,3 +101,8 @@ def write(
             handle.set("job_softening", f"{entry.type}={entry.softening}")
     handle.call("write", c_string("path", os.path.expanduser(path)))
     _show_notes(handle)
+    if bodies._needs_units and not (bodies.units or bodies._G):
+        errors.warn(
+            "these bodies' file states no units, and outside GADGET's formats a run takes G for 1; "
+            "give units or G to read(), or to the run"
+        )
