@@ -12,3 +12,8 @@ add_subdirectory(unit/jobs)
 add_subdirectory(unit/physics)
 add_subdirectory(unit/pool)
 add_subdirectory(unit/scheduler)
+
+option(ORRERY_FUZZ "Build the fuzzers; tests/fuzz/run.py sets this" OFF)
+if(ORRERY_FUZZ)
+  add_subdirectory(fuzz)
+endif()
