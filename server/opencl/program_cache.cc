@@ -45,6 +45,13 @@ std::optional<cl::Program> Load(const Queues& queues, const std::filesystem::pat
   return program;
 }
 
+// PoCL has a cache of its own, and to give a binary it compiles every kernel once more. That doubles
+// a first build to save some 50 ms of each later one, which pays only for small programs.
+bool IsWorthSaving(const DeviceInfo& info, const std::string& source) {
+  constexpr size_t kSmallSourceBytes = 24 << 10;
+  return info.platform != "Portable Computing Language" || source.size() <= kSmallSourceBytes;
+}
+
 void Save(const cl::Program& program, const std::filesystem::path& path) {
   if (!CreateDirectories(path.parent_path()).ok()) return;
   const auto binaries = program.getInfo<CL_PROGRAM_BINARIES>();
@@ -97,7 +104,7 @@ absl::StatusOr<cl::Program> ProgramCache::Build(const ProgramKey& key) {
     return absl::InternalError(absl::StrCat("cannot build ", key.file, " (OpenCL error ", code,
                                             "): ", log.substr(0, kMaxLogLength)));
   }
-  if (!folder_.empty()) Save(program, path);
+  if (!folder_.empty() && IsWorthSaving(info, source)) Save(program, path);
   return program;
 }
 
