@@ -55,7 +55,7 @@ def test_crashes_frames_and_teams_change_no_bit(start_server, physics):
 def test_individual_steps_spare_the_outskirts(server):
     def run(**physics):
         before = server.total("orrery_interactions_total")
-        job, _ = server.client.run(cuspy(2000), physics=physics | TREE | {"end_time": 0.25})
+        job, _ = server.client.run(cuspy(4000), physics=physics | TREE | {"end_time": 0.25})
         return job.energy_error, server.total("orrery_interactions_total") - before
 
     error, work = run(**INDIVIDUAL, time_step=1 / 16)
