@@ -49,7 +49,7 @@ def keep_units(bodies: Bodies, given: Mapping[str, Any], spec: job_pb2.JobSpec) 
             'units: this GADGET file states none; give units="gadget" for kpc, km/s and 1e10 solar '
             "masses, or G in its own units"
         )
-    if bodies._unit_sizes and bodies._G == given.get("G"):
+    if bodies._unit_sizes and given.get("G") == bodies._G:
         spec.labels[UNIT_SIZES] = bodies._unit_sizes
 
 
