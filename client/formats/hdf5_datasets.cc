@@ -158,9 +158,8 @@ int64_t CountValues(hid_t file, const std::string& path) {
 absl::Status CheckDataset(const Hdf5Place& place) {
   const Hdf5Id dataset(H5Dopen2(place.file, place.path.c_str(), H5P_DEFAULT));
   if (!dataset.ok()) return Unreadable(place);
-  const H5T_class_t kind = H5Tget_class(*Hdf5Id(H5Dget_type(*dataset)));
-  if (kind != H5T_INTEGER && kind != H5T_FLOAT && kind != H5T_ENUM) {
-    return Malformed(place.file_name, place.path + " does not hold numbers");
+  if (!IsNumberType(*Hdf5Id(H5Dget_type(*dataset)))) {
+    return Malformed(place.file_name, place.path + " does not hold numbers, or is damaged");
   }
   const std::vector<hsize_t> shape = ShapeOf(*Hdf5Id(H5Dget_space(*dataset)));
   const auto rows = static_cast<hsize_t>(place.rows);

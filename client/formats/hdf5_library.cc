@@ -63,6 +63,26 @@ Hdf5Id Hdf5Access(bool alias) {
   return access;
 }
 
+bool IsNumberType(hid_t type) {
+  const H5T_class_t kind = H5Tget_class(type);
+  const size_t bits = 8 * H5Tget_size(type);
+  if (kind == H5T_ENUM) {
+    const Hdf5Id base(H5Tget_super(type));
+    return H5Tget_class(*base) == H5T_INTEGER && 8 * H5Tget_size(*base) == bits &&
+           IsNumberType(*base);
+  }
+  if (kind != H5T_INTEGER && kind != H5T_FLOAT) return false;
+  const auto within = [bits](size_t first, size_t count) {
+    return count > 0 && first < bits && count <= bits - first;
+  };
+  if (!within(H5Tget_offset(type), H5Tget_precision(type))) return false;
+  if (kind == H5T_INTEGER) return bits <= 64;
+  size_t sign = 0, exponent = 0, exponent_bits = 0, mantissa = 0, mantissa_bits = 0;
+  H5Tget_fields(type, &sign, &exponent, &exponent_bits, &mantissa, &mantissa_bits);
+  return bits <= 128 && within(sign, 1) && within(exponent, exponent_bits) && exponent_bits <= 15 &&
+         within(mantissa, mantissa_bits);
+}
+
 bool HasMember(hid_t group, const std::string& name) {
   return H5Lexists(group, name.c_str(), H5P_DEFAULT) > 0;
 }
@@ -105,7 +125,7 @@ std::vector<double> NumbersAttribute(hid_t file, const char* path, const std::st
       kind == H5T_STRING && absl::SimpleAtod(TextAttribute(file, path, name), &value)) {
     return {value};
   }
-  if (kind != H5T_INTEGER && kind != H5T_FLOAT && kind != H5T_ENUM) return {};
+  if (!IsNumberType(*type)) return {};
   std::vector<double> values(CountAttributeValues(*attribute, *type));
   if (values.empty() || H5Aread(*attribute, H5T_NATIVE_DOUBLE, values.data()) < 0) return {};
   return values;

@@ -45,6 +45,10 @@ std::string Hdf5Problem();
 // Properties for opening a file, under its own name or under an alias in /proc.
 Hdf5Id Hdf5Access(bool alias);
 
+// Whether a type is one of numbers, with all its bits within its bytes. HDF5 1.10 does not check
+// that, and overruns its buffers when it converts from any other.
+bool IsNumberType(hid_t type);
+
 bool HasMember(hid_t group, const std::string& name);
 std::vector<std::string> MemberNames(hid_t group);
 

@@ -114,3 +114,17 @@ def test_an_archive_with_a_changed_number_fails_its_checksum(tmp_path):
     path.write_bytes(path.read_bytes().replace(BODIES.mass[3].tobytes(), bytes(8)))
     with pytest.raises(InvalidArgument, match=r"mass\.npy does not match its checksum"):
         load(path)
+
+
+@pytest.mark.parametrize("description", ["1008000008000000", "11203f0008000000"])  # int64, float64.
+def test_an_hdf5_type_with_more_bits_than_bytes_is_never_converted(orrery, tmp_path, description):
+    good = gadget_hdf5(tmp_path / "good", BODIES).read_bytes()
+    start = bytes.fromhex(description)
+    sound = start + struct.pack("<HH", 0, 64)  # The offset and the precision.
+    assert sound in good
+    for bits in (0, 16384), (60000, 64):
+        (tmp_path / "bad").write_bytes(good.replace(sound, start + struct.pack("<HH", *bits)))
+        if description.startswith("11"):
+            assert "is damaged" in orrery("info", "bad", status=2).stderr
+        else:  # Without the header's counts, the datasets give them.
+            assert '"n":9,' in "".join(orrery("info", "bad", "--json").stdout.split())

@@ -5,6 +5,7 @@ It needs clang and libclang-rt-dev. The programs, corpora and findings are in bu
 
 import argparse
 import io
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -67,11 +68,15 @@ def fuzz(name: str, seconds: int) -> bool:
         (corpus / f"seed{number}").write_bytes(seed)
     flags = [f"-max_total_time={seconds}", "-timeout=10", "-malloc_limit_mb=256", "-verbosity=0"]
     flags += [f"-artifact_prefix={name}-", "-print_final_stats=1"]
+    environment = dict(os.environ)
     if name == "hdf5":
-        flags.append("-detect_leaks=0")  # The library leaks a little whenever a file fails to open.
-    return (
-        subprocess.run([BUILD / "bin" / f"fuzz_{name}", corpus, *flags], cwd=BUILD).returncode == 0
-    )
+        # On damaged metadata the library leaks a little, or asks for any size and takes a refusal.
+        flags += ["-detect_leaks=0", f"-malloc_limit_mb={2**31 - 1}"]
+        environment["ASAN_OPTIONS"] = (
+            "allocator_may_return_null=1:detect_leaks=0:max_allocation_size_mb=256"
+        )
+    command: list[str | Path] = [BUILD / "bin" / f"fuzz_{name}", corpus, *flags]
+    return subprocess.run(command, cwd=BUILD, env=environment).returncode == 0
 
 
 def main() -> None:
