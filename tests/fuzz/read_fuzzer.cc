@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "client/formats/formats.h"
 #include "client/formats/gadget_binary.h"
@@ -12,6 +11,7 @@
 #include "client/formats/line_reader.h"
 #include "client/formats/numpy.h"
 #include "client/formats/tipsy.h"
+#include "tests/fuzz/require.h"
 
 #ifndef ORRERY_RECOGNISES
 #define ORRERY_RECOGNISES LooksLikeText
@@ -19,10 +19,6 @@
 
 namespace orrery::formats {
 namespace {
-
-void Require(bool condition) {
-  if (!condition) std::abort();
-}
 
 // As standard input, which has no other files beside it.
 void PutOnStandardInput(std::string_view bytes) {
