@@ -5,7 +5,7 @@
 # hard-linked. That fixes what a kill -9 would have left: the files only grow, and a server that
 # starts cuts them to the lengths in its database. Workers go on computing meanwhile.
 #
-# The servers of a PostgreSQL store, which --store or ORRERY_STORE names, are not stopped. They
+# The servers of a PostgreSQL store, which a flag or ORRERY_STORE names, are not stopped. They
 # remove no file while this holds a lock in the database, so all that its dump names is linked.
 set -euo pipefail
 shopt -s nullglob
@@ -64,26 +64,38 @@ back_up_shared_store() {
   mkdir -m 0700 "$stage"
 
   ask "SELECT pg_advisory_lock($lock)" >/dev/null
-  pg_dump -w --format custom --schema orrery --file "$stage/jobs.dump" -d "$store"
+  # The copy is a store of its own. Else its database would be accepted beside the original's
+  # volume, and take newer jobs' files for leftovers. A script that is cut short commits nothing.
+  ask "SELECT gen_random_uuid()" >"$stage/store-id"
+  {
+    echo "BEGIN;"
+    pg_dump -w --no-owner --no-privileges --schema orrery -d "$store"
+    echo "UPDATE orrery.store SET id = '$(<"$stage/store-id")'; COMMIT;"
+  } >"$stage/jobs.sql"
   # Files that the dump does not name, such as those of a broken upload, can still vanish.
   for tries in 5 4 3 2 1 0; do
-    cp -alf -- "$1/jobs" "$1/store-id" "$stage" && break
+    cp -alf -- "$1/jobs" "$stage" && break
     ((tries > 0)) || fail "cannot link the jobs' files"
   done
   answer=$(ask "SELECT pg_advisory_unlock($lock)")
   [[ $answer == t ]] || fail "the lock in the database was lost; try again"
 
+  chown --reference="$1/store-id" "$stage/store-id"
   # The id comes last, so that a server refuses what is left of an archive that was cut short.
-  write_archive -C "$stage" jobs.dump jobs store-id
+  write_archive -C "$stage" jobs.sql jobs store-id
 }
 
 store=${ORRERY_STORE:-}
 if [[ $# == 3 && $1 == --store ]]; then
   store=$2
   shift 2
+elif [[ $# == 3 && $1 == --store-file ]]; then
+  [[ -f $2 && -r $2 ]] || fail "--store-file must name a file that can be read" 2
+  store=$(tr -d '[:space:]' <"$2")
+  shift 2
 fi
 [[ $# == 1 && $1 != -* && ! -t 1 ]] ||
-  fail "usage: orrery-backup [--store URL] DATA_DIR > FILE.tar" 2
+  fail "usage: orrery-backup [--store URL | --store-file FILE] DATA_DIR > FILE.tar" 2
 if [[ -r $1/store-id ]]; then
   back_up_shared_store "$1"
   exit

@@ -94,7 +94,10 @@ void Cluster::EndExpiredLeases() {
   for (const PostgresStore::Member& member : std::exchange(expired_, {})) {
     std::optional<std::vector<Record>> owned = store_.EndLease(member.lease).value_or(std::nullopt);
     if (!owned) continue;
-    for (Record& record : *owned) dispatcher_.Release(record);
+    for (Record& record : *owned) {
+      if (!member.resigned) dispatcher_.NoteServerLost(record);
+      dispatcher_.Release(record);
+    }
     if (member.resigned) continue;
     metrics_.ServerLost(std::ssize(*owned));
     LogWarning("a server's lease ran out, so its jobs go on from their checkpoints",
@@ -184,6 +187,15 @@ absl::Status Cluster::LookAround() {
     if (member.resigned || (member.expired && last_beat_ >= lenient_until_)) {
       expired_.push_back(std::move(member));
       continue;
+    }
+    // An older lease of this name may be that of this server's last life.
+    if (member.name == options_.pool.server_name &&
+        member.lease > std::max(namesake_, store_.lease())) {
+      namesake_ = member.lease;
+      LogWarning(
+          "another server has this name, so devices may hide each other; give each its own "
+          "--server-name",
+          {{"server", member.name}});
     }
     const Presence& presence = peers_.emplace_back(std::move(member)).presence;
     pools.push_back({{presence.devices().begin(), presence.devices().end()}, presence.stopped()});

@@ -74,6 +74,7 @@ class Cluster {
   std::vector<v1::DeviceState> published_states_;
   std::vector<std::string> unswept_;
   std::string dial_error_;
+  int64_t namesake_ = 0;  // The latest lease that was warned of.
   bool leads_ = false;
   bool left_ = false;
   bool lease_lost_ = false;

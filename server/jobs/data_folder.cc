@@ -3,15 +3,19 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <limits>
 #include <random>
 #include <string_view>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/log.h"
@@ -130,9 +134,39 @@ absl::Status DataFolder::SetStoreId(const std::string& id) const {
   return ReplaceFile(root_ / "store-id", id + "\n");
 }
 
+absl::StatusOr<uint32_t> DataFolder::WriteProbe() const {
+  ASSIGN_OR_RETURN(const File file,
+                   File::Open(jobs() / (".probe-" + NewJobId()), O_WRONLY | O_CREAT | O_EXCL));
+  const absl::Cleanup remove = [&] { unlink(file.path().c_str()); };
+  RETURN_IF_ERROR(file.WriteAt(0, "\n"));
+  RETURN_IF_ERROR(file.Sync());
+  struct stat info = {};
+  if (fstat(file.descriptor(), &info) != 0) return FileError("examine", file.path());
+  return info.st_uid;
+}
+
+absl::Status DataFolder::CheckWritable() const {
+  const absl::Status written = WriteProbe().status();
+  return absl::IsResourceExhausted(written) ? absl::OkStatus() : written;
+}
+
+absl::Status DataFolder::CheckSameUser() const {
+  const absl::StatusOr<uint32_t> own = WriteProbe();
+  if (absl::IsResourceExhausted(own.status())) return absl::OkStatus();
+  RETURN_IF_ERROR(own.status());
+  struct stat mark = {};
+  if (stat((root_ / "store-id").c_str(), &mark) != 0 || mark.st_uid == *own)
+    return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("the volume ", root_.string(), " belongs to user id ", mark.st_uid,
+                   ", but this server's files would belong to ", *own,
+                   "; run every server as one user, or chown the volume"));
+}
+
 int64_t DataFolder::FreeBytes() const {
   struct statvfs info = {};
-  if (fstatvfs(lock_.descriptor(), &info) != 0) return 0;
+  // By its path, since a descriptor stays with a mount that has been replaced.
+  if (statvfs(root_.c_str(), &info) != 0) return std::numeric_limits<int64_t>::max();
   return static_cast<int64_t>(info.f_bavail * info.f_frsize);
 }
 

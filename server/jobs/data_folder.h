@@ -42,12 +42,20 @@ class DataFolder {
   absl::StatusOr<std::string> StoreId() const;
   absl::Status SetStoreId(const std::string& id) const;
 
-  // 0 if the file system does not say.
+  // Makes, syncs and removes a file among the jobs'. A full disk passes.
+  absl::Status CheckWritable() const;
+  // A shared store's servers must be able to write in the job folders that each other make.
+  absl::Status CheckSameUser() const;
+
+  // Boundless if the file system does not say.
   int64_t FreeBytes() const;
 
  private:
   DataFolder(std::filesystem::path root, File lock)
       : root_(std::move(root)), lock_(std::move(lock)) {}
+
+  // Returns the owner that the file got, which an export can make another than the process's.
+  absl::StatusOr<uint32_t> WriteProbe() const;
 
   std::filesystem::path root_;
   File lock_;

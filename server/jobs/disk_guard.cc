@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "base/log.h"
 
@@ -25,6 +26,9 @@ DiskGuard::DiskGuard(const DataFolder& folder, int64_t min_free_bytes)
 }
 
 void DiskGuard::Check(absl::Time now) {
+  if (!fault_.ok() && now >= next_probe_ && !NoteFailure(now)) {
+    LogInfo("the data folder takes writes again");
+  }
   const int64_t spare = folder_.FreeBytes() - min_free_bytes_;
   if (!full_) {
     if (spare < 0) NoteFull(now);
@@ -48,6 +52,15 @@ void DiskGuard::NoteFull(absl::Time now) {
   unlink(folder_.reserve().c_str());
   full_ = true;
   next_try_ = now + kRetryInterval;
+}
+
+bool DiskGuard::NoteFailure(absl::Time now) {
+  const absl::Status before = std::exchange(fault_, folder_.CheckWritable());
+  if (before.ok() && !fault_.ok()) {
+    LogError("the data folder takes no writes, so no job runs here", {{"cause", fault_}});
+  }
+  next_probe_ = now + kRetryInterval;
+  return !fault_.ok();
 }
 
 bool DiskGuard::MakeReserve() const {

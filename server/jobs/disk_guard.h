@@ -1,4 +1,4 @@
-// Says when the disk is too full for jobs to run.
+// Says when the disk is too full for jobs to run, or takes no writes.
 #ifndef ORRERY_SERVER_JOBS_DISK_GUARD_H_
 #define ORRERY_SERVER_JOBS_DISK_GUARD_H_
 
@@ -21,7 +21,12 @@ class DiskGuard {
   // A write found no room, which a quota can cause on a disk that looks empty.
   void NoteFull(absl::Time now);
 
+  // A job's file has failed. Returns whether the whole folder takes no writes; fault() then says
+  // why, until Check finds it mended.
+  bool NoteFailure(absl::Time now);
+
   bool full() const { return full_; }
+  const absl::Status& fault() const { return fault_; }
 
  private:
   bool MakeReserve() const;
@@ -30,6 +35,8 @@ class DiskGuard {
   const int64_t min_free_bytes_;
   bool full_ = false;
   absl::Time next_try_ = absl::InfinitePast();
+  absl::Status fault_;
+  absl::Time next_probe_;
 };
 
 }  // namespace orrery::jobs

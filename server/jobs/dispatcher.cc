@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/status_macros.h"
+#include "proto/device_ids.h"
 #include "server/framelog/writer.h"
 #include "server/jobs/life_cycle.h"
 #include "server/jobs/loop.h"
@@ -19,7 +20,7 @@ absl::Status Dispatcher::OpenPool(const std::function<void()>& wake) {
   return pool_.Open(options_.pool, metrics_, *this, wake);
 }
 
-absl::Status Dispatcher::Recover() {
+absl::Status Dispatcher::Recover(bool after_crash) {
   now_ = MonotonicNow();
   scheduler_.emplace(options_.scheduler);
   known_states_.clear();
@@ -32,6 +33,7 @@ absl::Status Dispatcher::Recover() {
       return true;
     }
     Enqueue(record);
+    if (after_crash) NoteServerLost(record);
     if (record.job().state() == v1::JOB_STATE_RUNNING) Enter(record, v1::JOB_STATE_QUEUED);
     return true;
   });
@@ -40,7 +42,8 @@ absl::Status Dispatcher::Recover() {
 absl::Status Dispatcher::ReadDrains() {
   ASSIGN_OR_RETURN(const std::set<std::string> drained, ledger_.store().DrainedDevices());
   for (const auto& device : pool_.devices()) {
-    device->SetDrained(drained.contains(device->device().id()));
+    const std::string& id = device->device().id();
+    device->SetDrained(drained.contains(id) || drained.contains(ServerOfDevice(id)));
   }
   return absl::OkStatus();
 }
@@ -70,7 +73,7 @@ absl::Time Dispatcher::Advance(absl::Time now) {
 
   scheduler::Decision decision;
   // A worker may have found the disk full just now.
-  if (stoppage_.empty() && !disk_.full()) decision = scheduler_->Decide(now);
+  if (stoppage_.empty() && !disk_.full() && disk_.fault().ok()) decision = scheduler_->Decide(now);
   for (const scheduler::Action& action : decision.actions) Perform(action);
   for (auto& [id, run] : runs_) Steer(run);
   return std::exchange(decide_again_, false) ? now : decision.next;

@@ -42,7 +42,11 @@ class Dispatcher final : private pool::Supervisor::Listener {
   const pool::Pool& pool() const { return pool_; }
 
   // Queues the store's unfinished jobs, in place of any that were queued. No job may be loaded.
-  absl::Status Recover();
+  // `after_crash` says that those which the store has as running went down with their server.
+  absl::Status Recover(bool after_crash = false);
+  // A job's server has died or frozen. That costs no retry, but a job that it happens to again and
+  // again may be the cause, as by filling a container's memory, and is paused.
+  void NoteServerLost(Record& record);
   // Kills every worker that has a job, and records nothing. Only Recover makes those jobs run
   // again.
   void Abandon();

@@ -91,13 +91,19 @@ void Dispatcher::OnEnded(Run& run, pool::Supervisor& device,
   if (code == absl::StatusCode::kOk && run.attempt.LedBy(device)) {
     NoteSuccess(run);
     Enter(run.record, v1::JOB_STATE_SUCCEEDED);
+  } else if (code == absl::StatusCode::kInvalidArgument || code == absl::StatusCode::kOutOfRange) {
+    Fail(run.record, code, ended.message());
+  } else if (disk_.NoteFailure(now_)) {
+    EvictAll();  // No job is to blame, and another server may be able to run them.
+  } else if (code == absl::StatusCode::kPermissionDenied) {
+    Enter(run.record, v1::JOB_STATE_PAUSED,
+          absl::StrCat(ended.message(), "; resume it when the operator has mended that"));
   } else if (code == absl::StatusCode::kDataLoss &&
              ledger_.DiscardCheckpoint(run.record.job().id())) {
     // From the start of its leg the job computes the same bits again.
     LogWarning("a checkpoint is damaged, so its job starts over",
                {{"job", run.record.job().id()}, {"cause", ended.message()}});
-  } else if (code == absl::StatusCode::kInvalidArgument || code == absl::StatusCode::kOutOfRange ||
-             code == absl::StatusCode::kDataLoss) {
+  } else if (code == absl::StatusCode::kDataLoss) {
     Fail(run.record, code, ended.message());
   } else {
     ChargeRetry(run, device, code == absl::StatusCode::kOk ? absl::StatusCode::kInternal : code,
@@ -143,7 +149,20 @@ void Dispatcher::NoteSuccess(Run& run) {
       failed->ConfirmStrike(SuspectName(job), job.id());
   }
   run.record.clear_failed_devices();
+  run.record.clear_lost_servers();
   for (pool::Supervisor* member : run.attempt.devices()) member->NoteSuccess();
+}
+
+void Dispatcher::NoteServerLost(Record& record) {
+  constexpr int kMostLostServers = 8;
+  if (record.job().state() != v1::JOB_STATE_RUNNING) return;
+  record.set_lost_servers((record.lost_servers() + 1) % kMostLostServers);
+  if (record.lost_servers() > 0) return;
+  Enter(
+      record, v1::JOB_STATE_PAUSED,
+      absl::StrCat("its server was lost ", kMostLostServers,
+                   " times before it reached a checkpoint, so it may be the cause, as by using up "
+                   "the memory; resume it to try again"));
 }
 
 void Dispatcher::ChargeRetry(Run& run, const pool::Supervisor& device, absl::StatusCode code,

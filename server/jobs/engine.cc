@@ -44,7 +44,7 @@ absl::Status Engine::Open() {
   // In a commit of its own, which writes nothing: leftovers may be what fills the disk.
   ledger_.TidyAll();
   RETURN_IF_ERROR(ledger_.Commit());
-  return dispatcher_.Recover();
+  return dispatcher_.Recover(/*after_crash=*/true);
 }
 
 Loop::Settled Engine::Settle() {
@@ -106,6 +106,7 @@ absl::Status Engine::CheckHealth() const {
   RETURN_IF_ERROR(outage_);
   RETURN_IF_ERROR(CheckOpen());
   RETURN_IF_ERROR(store_error_);
+  RETURN_IF_ERROR(disk_.fault());
   return dispatcher_.pool().CheckHealth();
 }
 
@@ -121,7 +122,9 @@ void Engine::EndShutdown() {
 
 absl::Status Engine::CheckOpen() const {
   if (shutting_down_) return absl::UnavailableError("the server is shutting down");
-  if (cluster_ && !(store_error_.ok() && outage_.ok())) return absl::UnavailableError(kOutOfReach);
+  if (cluster_ && !(store_error_.ok() && outage_.ok() && disk_.fault().ok())) {
+    return absl::UnavailableError(kOutOfReach);
+  }
   return absl::OkStatus();
 }
 
@@ -165,6 +168,7 @@ void Engine::Expire(v1::JobState state) {
 std::string Engine::Stoppage() const {
   if (const absl::Status open = CheckOpen(); !open.ok()) return std::string(open.message());
   if (disk_.full()) return "the server's disk is full; the job goes on when there is room";
+  if (!disk_.fault().ok()) return "the server cannot write to its data folder; its log says why";
   if (!store_error_.ok()) return "the server cannot write to its job database; its log says why";
   return "";
 }

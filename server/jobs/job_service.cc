@@ -35,7 +35,10 @@ const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
 class Service final : public JobService {
  public:
   Service(Options options, DataFolder folder)
-      : options_(std::move(options)), folder_(std::move(folder)) {}
+      : options_(std::move(options)),
+        folder_(std::move(folder)),
+        // A single server's callers have nowhere else to turn.
+        loop_(options_.store.empty() ? absl::InfiniteDuration() : Patience()) {}
   ~Service() override { loop_.Stop(); }
 
   absl::Status Open(metrics::Metrics& metrics) {
@@ -167,30 +170,36 @@ class Service final : public JobService {
   }
 
   Health GetHealth() override {
+    const absl::Status moving = loop_.CheckMoving();
+    if (!moving.ok()) watchers_.NotifyAll();  // That ends their streams.
     const absl::MutexLock lock(&health_mutex_);
-    return health_;
+    if (moving.ok()) return health_;
+    return {false, std::string(moving.message()), health_.devices_tested};
   }
 
-  void Shutdown() override {
+  absl::Status Shutdown() override {
     loop_.Write([&] { engine_->BeginShutdown(); }).IgnoreError();
     if (!WaitUntil([&] { return !engine_->dispatcher().HasLoadedJobs(); },
                    options_.shutdown_timeout)) {
       LogWarning("some jobs did not checkpoint in time, and will go on from earlier checkpoints");
     }
     loop_.Write([&] { engine_->EndShutdown(); }).IgnoreError();
+    return loop_.CheckMoving();
   }
 
  private:
+  absl::Duration Patience() const { return std::max(options_.lease, kLeastPatience); }
+
   absl::StatusOr<std::unique_ptr<Store>> OpenStore() const {
     if (options_.store.empty()) return OpenSqliteStore(folder_.database());
+    RETURN_IF_ERROR(folder_.CheckSameUser());
     ASSIGN_OR_RETURN(auto connection, Connect(PrepareStore));
     return std::make_unique<PostgresStore>(std::move(connection));
   }
 
   absl::StatusOr<std::unique_ptr<postgres::Connection>> Connect(decltype(CheckStore)& check) const {
     ASSIGN_OR_RETURN(const auto address, postgres::Address::Parse(options_.store));
-    ASSIGN_OR_RETURN(auto connection,
-                     postgres::Connection::Open(address, std::max(options_.lease, kLeastPatience)));
+    ASSIGN_OR_RETURN(auto connection, postgres::Connection::Open(address, Patience()));
     RETURN_IF_ERROR(check(*connection, address, folder_));
     return connection;
   }
@@ -206,7 +215,7 @@ class Service final : public JobService {
   template <typename Call, typename Result = std::invoke_result_t<Call, Requests&>>
   Result Read(const Call& call) {
     Result result;
-    loop_.Read([&] { result = Answer(call); });
+    RETURN_IF_ERROR(loop_.Read([&] { result = Answer(call); }));
     return result;
   }
 
@@ -223,7 +232,7 @@ class Service final : public JobService {
       const absl::Status& status = StatusOf(result);
       if (!absl::IsAborted(status)) return result;
       const absl::Duration waited = MonotonicNow() - start;
-      if (waited > 3 * std::max(options_.lease, kLeastPatience)) {
+      if (waited > 3 * Patience()) {
         return absl::UnavailableError(status.message());
       }
       absl::SleepFor(std::clamp(waited / 8, absl::Microseconds(500), absl::Milliseconds(50)));
@@ -235,7 +244,7 @@ class Service final : public JobService {
     const absl::Time deadline = MonotonicNow() + timeout;
     while (true) {
       bool met = false;
-      loop_.Read([&] { met = condition(); });
+      if (!loop_.Read([&] { met = condition(); }).ok()) return false;
       if (met || MonotonicNow() >= deadline) return met;
       absl::SleepFor(absl::Milliseconds(2));
     }

@@ -145,8 +145,9 @@ class JobService {
   virtual Health GetHealth() = 0;
 
   // Checkpoints and unloads every job, within Options::shutdown_timeout. From
-  // its start, changes are refused with UNAVAILABLE; reads go on working.
-  virtual void Shutdown() = 0;
+  // its start, changes are refused with UNAVAILABLE; reads go on working. An error means that
+  // it is stuck, and that its destructor would never return.
+  virtual absl::Status Shutdown() = 0;
 };
 
 }  // namespace orrery::jobs

@@ -3,6 +3,7 @@
 #define ORRERY_SERVER_JOBS_LOOP_H_
 
 #include <functional>
+#include <memory>
 #include <thread>
 #include <vector>
 
@@ -24,18 +25,23 @@ class Loop {
     absl::Duration rest;  // Settle again after this time, even with nothing to do.
   };
 
+  // A turn that lasts longer than `patience` is stuck, as on a mount that hangs.
+  explicit Loop(absl::Duration patience) : patience_(patience) {}
   ~Loop() { Stop(); }
 
   void Start(std::function<Settled()> settle);
   // No call of Read or Write may be waiting, or follow.
   void Stop();
 
-  // Both wait for the task. Write also waits for the commit, and returns its outcome.
-  void Read(const Task& task) { Await(task, false).IgnoreError(); }
+  // Both wait for the task. Write also waits for the commit, and returns its outcome. While a turn
+  // is stuck they give up with UNAVAILABLE: the task then never runs, or its commit is in doubt.
+  absl::Status Read(const Task& task) { return Await(task, false); }
   absl::Status Write(const Task& task) { return Await(task, true); }
 
   // Asks for a turn that settles.
   void Wake();
+  // UNAVAILABLE while a turn is stuck.
+  absl::Status CheckMoving();
 
  private:
   struct Call;
@@ -43,9 +49,11 @@ class Loop {
   void Work(const std::function<Settled()>& settle);
   bool HasWork() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
+  const absl::Duration patience_;
   absl::Mutex mutex_;
-  std::vector<Call*> reads_ ABSL_GUARDED_BY(mutex_);
-  std::vector<Call*> writes_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::shared_ptr<Call>> reads_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::shared_ptr<Call>> writes_ ABSL_GUARDED_BY(mutex_);
+  absl::Time turn_start_ ABSL_GUARDED_BY(mutex_) = absl::InfiniteFuture();
   bool woken_ ABSL_GUARDED_BY(mutex_) = false;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::thread thread_;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -48,6 +49,14 @@ class Rows {
   int64_t Integer(int row, int column) const;
   double Real(int row, int column) const;
   std::string_view Bytes(int row, int column) const;
+  // None if the bytes are no such message.
+  template <typename Message>
+  std::optional<Message> Parsed(int row, int column) const {
+    const std::string_view bytes = Bytes(row, column);
+    Message message;
+    if (!message.ParseFromArray(bytes.data(), bytes.size())) return std::nullopt;
+    return message;
+  }
 
  private:
   std::unique_ptr<pg_result, void (*)(pg_result*)> result_;

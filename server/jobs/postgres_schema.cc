@@ -254,7 +254,9 @@ absl::Status BeginImport(postgres::Connection& connection, const postgres::Addre
 absl::Status FinishImport(postgres::Connection& connection, const postgres::Address& address,
                           const DataFolder& folder) {
   RETURN_IF_ERROR(connection.Run("ANALYZE jobs, frames").status());
-  return TieFolder(connection, address, folder);
+  const absl::Status tied = TieFolder(connection, address, folder);
+  // Once the folder has the id there is no way back, and the first server does the rest.
+  return folder.StoreId().value_or("").empty() ? tied : absl::OkStatus();
 }
 
 }  // namespace orrery::jobs

@@ -28,13 +28,6 @@ std::string SinceSnapshot(const std::string& select, const std::string& terms) {
                       seen, ")))", terms);
 }
 
-template <typename Message>
-std::optional<Message> Parsed(std::string_view bytes) {
-  Message message;
-  if (!message.ParseFromArray(bytes.data(), bytes.size())) return std::nullopt;
-  return message;
-}
-
 }  // namespace
 
 absl::Status PostgresStore::Join(const std::string& name, absl::Duration length) {
@@ -77,7 +70,7 @@ absl::StatusOr<std::vector<PostgresStore::Member>> PostgresStore::Members() {
   for (int row = 0; row < rows.size(); ++row) {
     members.push_back({rows.Integer(row, 0), std::string(rows.Bytes(row, 1)),
                        rows.Integer(row, 2) != 0, rows.Integer(row, 3) != 0,
-                       Parsed<Presence>(rows.Bytes(row, 4)).value_or(Presence())});
+                       rows.Parsed<Presence>(row, 4).value_or(Presence())});
   }
   return members;
 }
@@ -101,7 +94,7 @@ absl::StatusOr<std::optional<std::vector<Record>>> PostgresStore::EndLease(int64
       connection_->Run("SELECT record FROM jobs WHERE owner = $1 AND owner != 0", {lease}));
   std::vector<Record> records;
   for (int row = 0; row < rows.size(); ++row) {
-    if (auto record = Parsed<Record>(rows.Bytes(row, 0))) records.push_back(*std::move(record));
+    if (auto record = rows.Parsed<Record>(row, 0)) records.push_back(*std::move(record));
   }
   return records;
 }
@@ -139,7 +132,8 @@ absl::StatusOr<PostgresStore::News> PostgresStore::ReadNews() {
     } else if (state != v1::JOB_STATE_UNSPECIFIED) {
       news.wishes.push_back({std::move(id), rows.Integer(row, 2), state, std::string(bytes)});
     } else {
-      news.changes.push_back({std::move(id), bytes.empty() ? std::nullopt : Parsed<Record>(bytes)});
+      news.changes.push_back(
+          {std::move(id), bytes.empty() ? std::nullopt : rows.Parsed<Record>(row, 4)});
     }
   }
   return news;

@@ -41,11 +41,10 @@ std::string PageQuery(const std::string& terms, const char* order) {
 // Returns whether to go on.
 bool VisitPage(const postgres::Rows& rows, const Store::Visitor& visit) {
   for (int row = 0; row < rows.size(); ++row) {
-    Record record;
-    const std::string_view bytes = rows.Bytes(row, 1);
-    if (!record.ParseFromArray(bytes.data(), bytes.size())) {
+    std::optional<Record> record = rows.Parsed<Record>(row, 1);
+    if (!record) {
       LogError("passing over a damaged job", {{"position", rows.Integer(row, 0)}});
-    } else if (!visit(rows.Integer(row, 0), std::move(record))) {
+    } else if (!visit(rows.Integer(row, 0), *std::move(record))) {
       return false;
     }
   }
@@ -134,9 +133,7 @@ absl::StatusOr<std::optional<Message>> PostgresStore::FindMessage(const std::str
                                                                   postgres::Parameters parameters) {
   ASSIGN_OR_RETURN(const postgres::Rows rows, connection_->Run(sql, parameters));
   if (rows.size() == 0) return std::nullopt;
-  Message message;
-  const std::string_view bytes = rows.Bytes(0, 0);
-  if (message.ParseFromArray(bytes.data(), bytes.size())) return message;
+  if (auto message = rows.Parsed<Message>(0, 0)) return message;
   return absl::DataLossError("a job is damaged in the job database");
 }
 

@@ -275,9 +275,18 @@ absl::StatusOr<v1::Device> Requests::SetDrained(const Caller& caller, const std:
   if (!caller.admin) {
     return absl::PermissionDeniedError("only an administrator can drain a device or hand it back");
   }
-  ASSIGN_OR_RETURN(std::vector<v1::Device> devices, AllDevices());
-  ASSIGN_OR_RETURN(devices, Named(std::move(devices), id));
+  ASSIGN_OR_RETURN(const std::vector<v1::Device> all, AllDevices());
+  ASSIGN_OR_RETURN(std::vector<v1::Device> devices, Named(all, id));
   RETURN_IF_ERROR(LockName("drained devices"));
+  // A server's name covers the devices that it may have after a repair.
+  const std::string server = ServerOfDevice(devices.front().id());
+  ASSIGN_OR_RETURN(const std::set<std::string> before, ledger_.store().DrainedDevices());
+  if (!drained && before.contains(server)) {
+    for (const v1::Device& device : all) {
+      if (ServerOfDevice(device.id()) == server) ledger_.store().SetDrained(device.id(), true);
+    }
+  }
+  if (drained ? server == id : before.contains(server)) ledger_.store().SetDrained(server, drained);
   for (v1::Device& device : devices) {
     ledger_.store().SetDrained(device.id(), drained);
     const bool was_drained =

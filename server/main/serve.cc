@@ -51,6 +51,11 @@ absl::Status CheckDataDir(const Settings& settings) {
     return absl::InvalidArgumentError(settings.is_private ? "--private needs --data-dir"
                                                           : "$HOME is not set; give --data-dir");
   }
+  // A new store would be tied to one account's own folder.
+  if (!settings.jobs.store.empty() && settings.default_data_dir) {
+    return absl::InvalidArgumentError(
+        "--store needs --data-dir, the folder that its servers share");
+  }
   std::error_code error;
   if (settings.is_private && std::filesystem::exists(path, error) &&
       !(std::filesystem::is_directory(path, error) && std::filesystem::is_empty(path, error))) {
@@ -224,7 +229,11 @@ absl::Status Serve(const Settings& settings) {
 
   LogInfo("stopping");
   health.Set({.serving = false});
-  if (!settings.is_private) jobs->Shutdown();
+  if (const absl::Status down = settings.is_private ? absl::OkStatus() : jobs->Shutdown();
+      !down.ok()) {
+    LogError("stopping without checkpoints", {{"cause", down}});
+    std::_Exit(1);
+  }
   server->Stop(settings.is_private ? absl::ZeroDuration() : kCallGrace);
   LogInfo("stopped");
   return absl::OkStatus();

@@ -205,6 +205,10 @@ absl::StatusOr<string> StoreUrl(bool is_private) {
   string url = GetFlag(FLAGS_store);
   if (const string path = GetFlag(FLAGS_store_file); !path.empty()) {
     if (!url.empty()) return absl::InvalidArgumentError("give --store or --store-file, not both");
+    // The next error would repeat it, with any password.
+    if (path.find("://") != string::npos) {
+      return absl::InvalidArgumentError("--store-file takes a file's path; give a URL to --store");
+    }
     const absl::StatusOr<string> text = ReadFile(path);
     if (!text.ok()) {
       return absl::InvalidArgumentError(absl::StrCat("--store-file: ", text.status().message()));
@@ -304,9 +308,8 @@ absl::StatusOr<Settings> ReadSettings() {
   RETURN_IF_ERROR(ReadStoreFlags(settings));
   settings.jobs.data_dir = GetFlag(FLAGS_data_dir);
   // A private server removes its folder, so it never takes the default one.
-  if (settings.jobs.data_dir.empty() && !settings.is_private) {
-    settings.jobs.data_dir = DefaultDataDir();
-  }
+  settings.default_data_dir = settings.jobs.data_dir.empty() && !settings.is_private;
+  if (settings.default_data_dir) settings.jobs.data_dir = DefaultDataDir();
   return settings;
 }
 

@@ -26,6 +26,7 @@ struct Settings {
   access::Quota default_quota;
   api::Limits limits;
   jobs::Options jobs;
+  bool default_data_dir = false;
   bool admin = false;  // For add-token.
 };
 

@@ -45,8 +45,8 @@ std::optional<cl::Program> Load(const Queues& queues, const std::filesystem::pat
   return program;
 }
 
-// PoCL has a cache of its own, and to give a binary it compiles every kernel once more. That doubles
-// a first build to save some 50 ms of each later one, which pays only for small programs.
+// PoCL has a cache of its own, and to give a binary it compiles every kernel once more. That
+// doubles a first build to save some 50 ms of each later one, which pays only for small programs.
 bool IsWorthSaving(const DeviceInfo& info, const std::string& source) {
   constexpr size_t kSmallSourceBytes = 24 << 10;
   return info.platform != "Portable Computing Language" || source.size() <= kSmallSourceBytes;

@@ -72,6 +72,19 @@ def test_sigterm_does_not_wait_for_a_frozen_worker(start_server):
     rig.finishes_unchanged(server, job_id)
 
 
+def test_a_job_that_keeps_going_down_with_its_server_is_paused(start_server):
+    server = start_server("--checkpoint-interval=1h", env=rig.ONE_DEVICE)
+    job_id = rig.submit_endless(server)
+    for _ in range(8):
+        rig.in_state(server, job_id, job_pb2.JOB_STATE_RUNNING)
+        server.stop(signal.SIGKILL)
+        server.start()
+    job = server.client.get(job_id)
+    assert job.state == job_pb2.JOB_STATE_PAUSED and "lost 8 times" in job.state_reason
+    server.client.stub.ResumeJob(orrery_pb2.ResumeJobRequest(id=job_id))
+    assert rig.in_state(server, job_id, job_pb2.JOB_STATE_RUNNING).retries == 0
+
+
 def test_two_servers_cannot_share_a_folder(start_server):
     server = start_server(env=rig.ONE_DEVICE)
     command = [BIN / "orrery-server", "--listen=127.0.0.1:0", "--metrics-listen="]

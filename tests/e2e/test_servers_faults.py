@@ -119,34 +119,77 @@ def test_a_job_is_seen_although_a_crash_made_the_database_reuse_transaction_ids(
         eventually(lambda: front.client.get(job_id).state == job_pb2.JOB_STATE_SUCCEEDED, 20)
 
 
+def mount_folder(store, folder):
+    (store.folder / "next").symlink_to(folder)
+    return (store.folder / "next").rename(store.folder / "mount")
+
+
+def on_own_mount(store):
+    """A server whose view of the volume mount_folder changes."""
+    flags = "--server-name=victim", f"--store={store.url()}", SHORT_LEASE, rig.OFTEN
+    mount = mount_folder(store, store.volume)
+    return Server(store.folder / "victim", *flags, env=rig.ONE_DEVICE, data_dir=mount)
+
+
 def test_a_server_whose_volume_goes_away_fails_no_job(store, tmp_path):
     heir = with_device(store, "heir")
     set_drained(heir, "heir", True)
-    mount = tmp_path / "mount"
-
-    def mount_folder(folder):
-        (tmp_path / "next").symlink_to(folder)
-        (tmp_path / "next").rename(mount)
-
-    mount_folder(store.volume)
-    flags = "--server-name=victim", f"--store={store.url()}", SHORT_LEASE, rig.OFTEN
-    with Server(tmp_path / "victim", *flags, env=rig.ONE_DEVICE, data_dir=mount) as victim:
+    with on_own_mount(store) as victim:
         running = rig.submit(heir)
         rig.under_way(heir, running)
         (tmp_path / "empty").mkdir()
-        mount_folder(tmp_path / "empty")
+        mount_folder(store, tmp_path / "empty")
         queued = rig.submit(heir, steps=4)
         eventually(lambda: victim.total("orrery_healthy") == 0, 20)
-        assert f"its volume has gone from {mount}" in victim.log()
+        assert f"its volume has gone from {victim.data_dir}" in victim.log()
         with refused(grpc.StatusCode.UNAVAILABLE, "volume"):
             victim.client.get(running)
         set_drained(heir, "heir", False)
         assert rig.finishes_unchanged(heir, running).retries == 0
         rig.succeeded(heir, queued)
 
-        mount_folder(store.volume)
+        mount_folder(store, store.volume)
         set_drained(heir, "heir", True)
         assert host_of(rig.succeeded(heir, rig.submit(heir, steps=4))) == "victim"
+
+
+def test_a_server_that_cannot_write_to_its_volume_leaves_the_jobs_to_others(store, tmp_path):
+    heir = with_device(store, "heir")
+    set_drained(heir, "heir", True)
+    (broken := tmp_path / "broken").mkdir()
+    (broken / "store-id").symlink_to(store.volume / "store-id")
+    (broken / "jobs").touch()
+    with on_own_mount(store) as victim:
+        running = rig.submit(heir)
+        rig.under_way(heir, running)
+        mount_folder(store, broken)
+        eventually(lambda: victim.total("orrery_healthy") == 0, 20)
+        with refused(grpc.StatusCode.UNAVAILABLE, "volume"):
+            rig.submit_small(victim)
+        set_drained(heir, "heir", False)
+        assert rig.finishes_unchanged(heir, running).retries == 0
+        mount_folder(store, store.volume)
+        eventually(lambda: victim.total("orrery_healthy") == 1, 20)
+
+
+def test_a_server_whose_volume_hangs_turns_its_callers_away_and_can_be_stopped(
+    store, tmp_path, orrery
+):
+    front = store.start("front", NO_DEVICE)
+    (hanging := tmp_path / "hanging").mkdir()
+    os.mkfifo(hanging / "store-id")  # To open it blocks, as on a hard mount whose server has gone.
+    with on_own_mount(store) as victim:
+        job_id = rig.submit_endless(front)
+        front.client.stub.PauseJob(api.PauseJobRequest(id=job_id))
+        watch = victim.client.watch(job_id)
+        next(watch)
+        mount_folder(store, hanging)
+        with refused(grpc.StatusCode.UNAVAILABLE, "volume"):
+            list(watch)
+        eventually(lambda: victim.total("orrery_healthy") == 0, 20)
+        both = f"{victim.address},{front.address}"
+        assert "paused" in orrery("get", job_id, "--server", both).stdout.lower()
+        assert victim.stop() == 1
 
 
 def test_a_server_that_is_back_before_its_lease_ends_shows_its_devices_once(store):
@@ -156,6 +199,25 @@ def test_a_server_that_is_back_before_its_lease_ends_shows_its_devices_once(stor
     back.start()
     [device] = rig.devices(back)
     eventually(lambda: [d.worker_pid for d in rig.devices(front)] == [device.worker_pid])
+
+
+def test_two_servers_of_one_name_are_warned_of(store):
+    first = store.start("twin", NO_DEVICE)
+    store.start("other", NO_DEVICE, "--server-name=twin")
+    eventually(lambda: "another server has this name" in first.log())
+
+
+def test_a_server_stays_drained_with_other_devices(store):
+    server = with_device(store, "box")
+    set_drained(server, "box", True)
+    server.stop()
+    server.env |= rig.TWO_DEVICES
+    server.start()
+    for index in 0, 1:
+        rig.device_in(server, device_pb2.DEVICE_STATE_DRAINED, index)
+    set_drained(server, "box/0", False)
+    rig.succeeded(server, rig.submit_small(server))
+    assert rig.devices(server)[1].state == device_pb2.DEVICE_STATE_DRAINED
 
 
 def test_a_submit_whose_commit_was_not_heard_of_keeps_its_input(store):

@@ -7,6 +7,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import rig
 from bench.chaos import digest
 from harness.bodies import cluster
@@ -56,6 +57,8 @@ def test_a_wrong_address_password_or_certificate_is_named(store, tmp_path):
     assert "password authentication failed" in refusal(url.replace("test", "bad"), store.volume)
     assert "percent-encode" in refusal(url.replace("%20", "@"), store.volume, status=2)
     assert "--store" in run_server(NO_DEVICE, f"--data-dir={store.volume}", status=2)
+    assert "--data-dir" in run_server(f"--store={url}", status=2)
+    assert "give a URL to --store" in run_server(f"--store-file={url}", status=2)
     assert "--server-name" in run_server(f"--store={url}", "--server-name=a/b", status=2)
 
     folder = store.postgres.folder
@@ -117,6 +120,14 @@ def test_a_wrong_volume_or_a_newer_store_is_refused_untouched(store, tmp_path):
     assert contents(store) == before
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_server_of_another_user_is_refused(store):
+    store.start("a", NO_DEVICE)
+    os.chown(store.volume / "store-id", 10001, -1)
+    assert "belongs to user id 10001" in refusal(store.url(), store.volume)
+    assert not list((store.volume / "jobs").iterdir())
+
+
 def test_one_command_moves_a_single_servers_jobs(store, tmp_path):
     move = "migrate", f"--data-dir={store.volume}", "--server-name=a"
     to_store = {"ORRERY_STORE": store.url()}
@@ -155,9 +166,9 @@ def test_one_command_moves_a_single_servers_jobs(store, tmp_path):
     assert "damaged" not in server.log()
 
 
-def back_up(store, url, status=0, env=None):
+def back_up(store, url, *flags, status=0, env=None):
     environment = os.environ | {"ORRERY_STORE": url} | (env or {})
-    result = subprocess.run([BACKUP, store.volume], capture_output=True, env=environment)
+    result = subprocess.run([BACKUP, *flags, store.volume], capture_output=True, env=environment)
     assert result.returncode == status, result.stderr
     assert b"secret" not in result.stderr
     return result.stdout if status == 0 else result.stderr.decode()
@@ -167,8 +178,8 @@ def restore(archive, store, check=True):
     """As docs/operations.md says to."""
     store.volume.mkdir(parents=True)
     subprocess.run(["tar", "-x", "-C", store.volume], input=archive, check=check)
-    command = ["pg_restore", "--no-owner", "--single-transaction", "-d", store.url()]
-    subprocess.run([*command, store.volume / "jobs.dump"], check=True)
+    command = ["psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-d", store.url(), "-f"]
+    subprocess.run([*command, store.volume / "jobs.sql"], check=True)
 
 
 def test_a_backup_taken_under_load_restores_every_job_with_the_same_bits(store, tmp_path):
@@ -200,7 +211,10 @@ def test_a_backup_taken_under_load_restores_every_job_with_the_same_bits(store, 
             acknowledged = {long_job, doomed, *eventually(lambda: kept)}
             backup = pool.submit(back_up, store, store.url(), env=slow)
             eventually(lambda: dumped.exists() or backup.done())
-            assert "another backup" in back_up(store, store.url(), status=1)
+            (tmp_path / "url").write_text(store.url() + "\n")
+            assert "another backup" in back_up(
+                store, "", "--store-file", tmp_path / "url", status=1
+            )
             front.client.stub.DeleteJob(api.DeleteJobRequest(id=doomed))
             front.client.stub.CancelJob(api.CancelJobRequest(id=long_job))
             so_far = len(kept)
@@ -221,6 +235,8 @@ def test_a_backup_taken_under_load_restores_every_job_with_the_same_bits(store, 
 
     with Store(store.postgres, tmp_path / "copy") as copy:
         restore(archive, copy)
+        assert "belongs to another store" in refusal(copy.url(), store.volume)
+        assert "belongs to another store" in refusal(store.url(), copy.volume)
         server = with_device(copy, "c")
         jobs = {job.id for job in all_jobs(server)}
         assert jobs >= acknowledged

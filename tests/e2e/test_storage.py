@@ -119,6 +119,38 @@ def test_only_ended_jobs_expire_and_only_by_policy(start_server):
     eventually(lambda: not rig.job_files(server, old))
 
 
+def start_servers_through(command, tmp_path, monkeypatch):
+    program = shlex.quote(str(harness.server.BIN / "orrery-server"))
+    wrapper = tmp_path / "orrery-server"
+    wrapper.write_text(f'#!/bin/sh\nexec {command} {program} "$@"\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setattr(harness.server, "BIN", tmp_path)
+
+
+def test_folders_that_take_no_writes_fail_no_job(start_server, tmp_path, monkeypatch):
+    if subprocess.run(["unshare", "--user", "true"]).returncode != 0:
+        pytest.skip("this system allows no user namespaces")
+    rig.unbroken(team=False)
+    start_servers_through("unshare --user", tmp_path, monkeypatch)  # Modes then bind root too.
+    server = start_server(rig.OFTEN, env=rig.ONE_DEVICE)
+    job_id = rig.submit(server)
+    rig.under_way(server, job_id)
+    jobs = server.data_dir / "jobs"
+    for folder in jobs, jobs / job_id:
+        folder.chmod(0o500)
+    eventually(lambda: "cannot write to its data folder" in server.client.get(job_id).state_reason)
+    eventually(lambda: server.total("orrery_healthy") == 0)
+
+    jobs.chmod(0o700)
+    assert (
+        "Permission denied" in rig.in_state(server, job_id, job_pb2.JOB_STATE_PAUSED).state_reason
+    )
+    eventually(lambda: server.total("orrery_healthy") == 1)
+    (jobs / job_id).chmod(0o700)
+    server.client.stub.ResumeJob(orrery_pb2.ResumeJobRequest(id=job_id))
+    assert rig.finishes_unchanged(server, job_id).retries == 0
+
+
 @pytest.fixture
 def small_disk(tmp_path, monkeypatch):
     """Gives the test's first server a data folder of 48 MiB, and returns the test's way into it.
@@ -136,12 +168,8 @@ def small_disk(tmp_path, monkeypatch):
     ) as keeper:
         if not keeper.stdout.readline():
             pytest.skip("this system allows no user namespaces")
-        program = shlex.quote(str(harness.server.BIN / "orrery-server"))
         enter = f"nsenter --target {keeper.pid} --user --mount --preserve-credentials"
-        wrapper = tmp_path / "orrery-server"
-        wrapper.write_text(f'#!/bin/sh\nexec {enter} {program} "$@"\n')
-        wrapper.chmod(0o755)
-        monkeypatch.setattr(harness.server, "BIN", tmp_path)
+        start_servers_through(enter, tmp_path, monkeypatch)
         yield Path(f"/proc/{keeper.pid}/root{folder}")
 
 

@@ -55,12 +55,15 @@ void ChangeField(Message& message, Random& random) {
   const int size = repeated ? fields.FieldSize(message, field) : 0;
   const int index = static_cast<int>(random() % (size + 1));
 
-#define ORRERY_CHANGE(Type, change)                                                           \
-  if (!repeated) return fields.Set##Type(&message, field, change(fields.Get##Type(message, field))); \
-  if (index == size) return fields.Add##Type(&message, field, change({}));                    \
-  return fields.SetRepeated##Type(&message, field, index,                                     \
+#define ORRERY_CHANGE(Type, change)                                                     \
+  if (!repeated)                                                                        \
+    return fields.Set##Type(&message, field, change(fields.Get##Type(message, field))); \
+  if (index == size) return fields.Add##Type(&message, field, change({}));              \
+  return fields.SetRepeated##Type(&message, field, index,                               \
                                   change(fields.GetRepeated##Type(message, field, index)))
-  const auto number = [&]<typename T>(T) { return [&](T value) { return Changed(value, random); }; };
+  const auto number = [&]<typename T>(T) {
+    return [&](T value) { return Changed(value, random); };
+  };
   const auto flag = [](bool value) { return !value; };
   const auto choice = [&](int) {
     return static_cast<int>(random() % (field->enum_type()->value_count() + 1));
@@ -69,15 +72,24 @@ void ChangeField(Message& message, Random& random) {
     return ChangedBytes(value, field->type() == FieldDescriptor::TYPE_STRING, random);
   };
   switch (field->cpp_type()) {
-    case FieldDescriptor::CPPTYPE_INT32: ORRERY_CHANGE(Int32, number(int32_t{}));
-    case FieldDescriptor::CPPTYPE_INT64: ORRERY_CHANGE(Int64, number(int64_t{}));
-    case FieldDescriptor::CPPTYPE_UINT32: ORRERY_CHANGE(UInt32, number(uint32_t{}));
-    case FieldDescriptor::CPPTYPE_UINT64: ORRERY_CHANGE(UInt64, number(uint64_t{}));
-    case FieldDescriptor::CPPTYPE_FLOAT: ORRERY_CHANGE(Float, number(float{}));
-    case FieldDescriptor::CPPTYPE_DOUBLE: ORRERY_CHANGE(Double, number(double{}));
-    case FieldDescriptor::CPPTYPE_BOOL: ORRERY_CHANGE(Bool, flag);
-    case FieldDescriptor::CPPTYPE_ENUM: ORRERY_CHANGE(EnumValue, choice);
-    case FieldDescriptor::CPPTYPE_STRING: ORRERY_CHANGE(String, bytes);
+    case FieldDescriptor::CPPTYPE_INT32:
+      ORRERY_CHANGE(Int32, number(int32_t{}));
+    case FieldDescriptor::CPPTYPE_INT64:
+      ORRERY_CHANGE(Int64, number(int64_t{}));
+    case FieldDescriptor::CPPTYPE_UINT32:
+      ORRERY_CHANGE(UInt32, number(uint32_t{}));
+    case FieldDescriptor::CPPTYPE_UINT64:
+      ORRERY_CHANGE(UInt64, number(uint64_t{}));
+    case FieldDescriptor::CPPTYPE_FLOAT:
+      ORRERY_CHANGE(Float, number(float{}));
+    case FieldDescriptor::CPPTYPE_DOUBLE:
+      ORRERY_CHANGE(Double, number(double{}));
+    case FieldDescriptor::CPPTYPE_BOOL:
+      ORRERY_CHANGE(Bool, flag);
+    case FieldDescriptor::CPPTYPE_ENUM:
+      ORRERY_CHANGE(EnumValue, choice);
+    case FieldDescriptor::CPPTYPE_STRING:
+      ORRERY_CHANGE(String, bytes);
     case FieldDescriptor::CPPTYPE_MESSAGE:
       if (!repeated) return ChangeField(*fields.MutableMessage(&message, field), random);
       return ChangeField(index == size ? *fields.AddMessage(&message, field)

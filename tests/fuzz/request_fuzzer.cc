@@ -34,8 +34,10 @@ absl::Status Store(const v1::Bodies& bodies, const v1::Job& job) {
 
   worker::Identities identities;
   physics::Motion motion;
-  Require(worker::ReadBodies({"", extent}, job.body_count(), absl::OkStatus, identities, motion).ok());
-  Require(std::ranges::all_of(identities.mass, [](double m) { return std::isfinite(m) && m >= 0; }));
+  Require(
+      worker::ReadBodies({"", extent}, job.body_count(), absl::OkStatus, identities, motion).ok());
+  Require(
+      std::ranges::all_of(identities.mass, [](double m) { return std::isfinite(m) && m >= 0; }));
   Require(std::ranges::all_of(motion.position, physics::IsFinite));
   Require(std::ranges::all_of(motion.velocity, physics::IsFinite));
   return absl::OkStatus();

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "base/file.h"
 #include "server/jobs/life_cycle.h"
@@ -291,7 +292,7 @@ TEST(LoopTest, WritersShareCommitsAndReadersSeeOnlyCommittedWrites) {
   int written = 0;
   std::atomic<int> committed = 0;
   int commits = 0;
-  Loop loop;
+  Loop loop(absl::InfiniteDuration());
   loop.Start([&] {
     absl::SleepFor(absl::Milliseconds(1));  // The sync, during which callers gather.
     commits += committed.exchange(written) != written;
@@ -304,7 +305,7 @@ TEST(LoopTest, WritersShareCommitsAndReadersSeeOnlyCommittedWrites) {
         int mine = 0;
         EXPECT_TRUE(loop.Write([&] { mine = ++written; }).ok());
         EXPECT_GE(committed, mine);
-        loop.Read([&] { EXPECT_EQ(committed, written); });
+        EXPECT_TRUE(loop.Read([&] { EXPECT_EQ(committed, written); }).ok());
       }
     });
   }
@@ -315,9 +316,25 @@ TEST(LoopTest, WritersShareCommitsAndReadersSeeOnlyCommittedWrites) {
 }
 
 TEST(LoopTest, AWriterHearsOfAFailedCommit) {
-  Loop loop;
+  Loop loop(absl::InfiniteDuration());
   loop.Start([] { return Loop::Settled{absl::ResourceExhaustedError("full"), absl::Hours(1)}; });
   EXPECT_TRUE(absl::IsResourceExhausted(loop.Write([] {})));
+}
+
+TEST(LoopTest, CallersLeaveATurnThatIsStuckAndTheirTasksNeverRun) {
+  absl::Notification stuck;
+  absl::Notification freed;
+  Loop loop(absl::Milliseconds(50));
+  loop.Start([&] {
+    if (!stuck.HasBeenNotified()) stuck.Notify();
+    freed.WaitForNotification();
+    return Loop::Settled{absl::OkStatus(), absl::Hours(1)};
+  });
+  stuck.WaitForNotification();
+  EXPECT_TRUE(absl::IsUnavailable(loop.Write([] { ADD_FAILURE(); })));
+  EXPECT_TRUE(absl::IsUnavailable(loop.Read([] { ADD_FAILURE(); })));
+  freed.Notify();
+  while (!loop.Write([] {}).ok()) absl::SleepFor(absl::Milliseconds(1));
 }
 
 }  // namespace
