@@ -98,7 +98,10 @@ def test_the_pythagorean_problem_ends_as_published(client):
 
 
 def test_encounters_of_two_binaries_keep_their_energy(client):
+    # They are chaotic, so each type of CPU follows its own. About one in a hundred leaves a triple
+    # that takes several times the usual steps, and so the usual error; smaller steps must cure it.
     random = np.random.default_rng(1)
+    usual, careful = [], []
     for _ in range(12):
         rows = []
         for side in (-1, 1):
@@ -108,7 +111,12 @@ def test_encounters_of_two_binaries_keep_their_energy(client):
             for sign in (-1, 1):
                 mass = random.uniform(0.5, 1.5)
                 rows.append((mass, *(place + sign * along / 2), *(speed + sign * swing)))
-        assert energy_error(run(client, system(*rows), 200, frames=5)) < 2e-5
+        for errors, options in (usual, {}), (careful, {"step_accuracy": 0.0025}):
+            frames = run(client, system(*rows), 200, frames=5, **options)
+            errors.append(energy_error(frames))
+            assert errors[-1] < 4e-9 * frames[-1].diagnostics.step
+    assert np.median(usual) < 1e-5
+    assert max(careful) < 5e-6
 
 
 @pytest.mark.parametrize("e", [0, 0.9, 1 - 1e-9, 1])
