@@ -46,3 +46,8 @@ def same(first, second):
 def python(code, **options):
     options = {"stdout": subprocess.PIPE, "text": True} | options
     return subprocess.Popen([sys.executable, "-c", code], **options)
+
+
+def planet(**more):
+    """A light planet on a circle of radius 1."""
+    return orrery.Bodies.from_elements([1, 1e-6], a=1, **more)

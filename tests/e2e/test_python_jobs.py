@@ -115,8 +115,7 @@ def test_a_jobs_life(api):
         job.wait(timeout=0.05)
     with pytest.raises(orrery.FailedPrecondition):
         job.delete()
-    with pytest.warns(orrery.OrreryWarning, match="physics.softening"):
-        assert api.submit(**ENDLESS | {"softening": 1}, request_id="python-life").id == job.id
+    assert api.submit(**ENDLESS, request_id="python-life").id == job.id
     job.pause()
     eventually(lambda: job.refresh().state == "paused")
     assert [found.id for found in api.jobs(state="paused", group="python-life")] == [job.id]

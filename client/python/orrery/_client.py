@@ -7,7 +7,7 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
-from orrery import _options, _sweep, errors
+from orrery import _job_match, _options, _sweep, errors
 from orrery._bodies import Bodies
 from orrery._connection import Connection, deadline_after
 from orrery._frames import Frame
@@ -93,6 +93,12 @@ class AsyncClient:
         self._user = status.user
         return AsyncJob(self._connection, status)
 
+    async def _start(self, submission: Submission, *, will_wait: bool = True) -> AsyncJob:
+        """Sends it, and makes sure that the job is not another with the same request id."""
+        job = await self._send(submission)
+        await _job_match.check(submission, job, wait=will_wait)
+        return job
+
     @asynccontextmanager
     async def _cancelling(self, submissions: Iterable[Submission]) -> AsyncIterator[None]:
         """Cancels these jobs if the caller is interrupted, and the server is there to be told."""
@@ -107,7 +113,7 @@ class AsyncClient:
 
     async def _cancel(self, submissions: list[Submission]) -> None:
         # By request id, since a job may be stored although its answer never came.
-        wanted = {submission.request_id for submission in submissions}
+        wanted = {submission.request_id: submission for submission in submissions}
         request = api.ListJobsRequest(
             group=submissions[0].spec.group, page_size=_LARGEST_PAGE, states=_UNFINISHED
         )
@@ -116,11 +122,10 @@ class AsyncClient:
             page = await self._connection.call("ListJobs", request, deadline=deadline)
             for job in page.jobs:  # The newest first, or each would start as the one before ends.
                 if job.request_id in wanted and self._user in (None, job.user):
-                    wanted.remove(job.request_id)
-                    cancel, deadline = (
-                        api.CancelJobRequest(id=job.id),
-                        deadline_after(_TIDY_SECONDS),
-                    )
+                    if not _job_match.is_surely_of(wanted.pop(job.request_id), job):
+                        continue
+                    cancel = api.CancelJobRequest(id=job.id)
+                    deadline = deadline_after(_TIDY_SECONDS)
                     await self._connection.call("CancelJob", cancel, deadline=deadline)
             if not page.next_page_token:
                 return
@@ -134,14 +139,7 @@ class AsyncClient:
         `bodies` are `Bodies`, a file's path, a table or a REBOUND simulation; or name a `model`.
         Bodies with a `system` array make an ensemble.
         """
-        submission = await self._prepare(bodies, parameters)
-        job = await self._send(submission)
-        if parameters.get("request_id") and (difference := submission.differs_from(job.status)):
-            errors.warn(
-                f"request_id: belongs to the earlier job {job.id}, which has another {difference}; "
-                "give a new id for a new job"
-            )
-        return job
+        return await self._start(await self._prepare(bodies, parameters), will_wait=False)
 
     async def run(
         self,
@@ -153,7 +151,7 @@ class AsyncClient:
         """Submits a job, waits, and returns its last frame. An interrupt cancels it."""
         submission = await self._prepare(bodies, parameters)
         async with self._cancelling([submission]):
-            job = await self._send(submission)
+            job = await self._start(submission)
             return await job.result(progress=progress)
 
     async def forces(
@@ -169,7 +167,7 @@ class AsyncClient:
         """
         submission = await self._prepare(bodies, {**parameters, "task": "forces"})
         async with self._cancelling([submission]):
-            job = await self._send(submission)
+            job = await self._start(submission)
             frame = await job.result(progress=progress)
         with suppress(errors.OrreryError):
             request, deadline = api.DeleteJobRequest(id=job.id), deadline_after(_TIDY_SECONDS)
@@ -196,7 +194,7 @@ class AsyncClient:
         if submission.bodies is None or "system" not in submission.bodies:
             raise errors.InvalidArgument("systems: give a list, or bodies with a system array")
         async with self._cancelling([submission]):
-            job = await self._send(submission)
+            job = await self._start(submission)
             table = await job.outcomes(progress=progress)
         if names := submission.bodies.system_names:
             table.columns = {"name": np.array(names, object)[table["system"]]} | table.columns

@@ -40,9 +40,10 @@ class Frame(Bodies):
 
 
 def label(enum: Any, code: int) -> str:
-    """A value's name without its enum's prefix, such as "running"."""
-    value = enum.DESCRIPTOR.values_by_number.get(code)
-    prefix = enum.Name(0).removesuffix("UNSPECIFIED")
+    """A value's name without its enum's prefix, such as "running". Give it or its descriptor."""
+    descriptor = getattr(enum, "DESCRIPTOR", enum)
+    value = descriptor.values_by_number.get(code)
+    prefix = descriptor.values_by_number[0].name.removesuffix("UNSPECIFIED")
     return value.name.removeprefix(prefix).lower() if value else str(code)
 
 

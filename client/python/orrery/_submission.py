@@ -13,13 +13,15 @@ import numpy as np
 from orrery import _arrays
 from orrery._bodies import REQUIRED, Bodies
 from orrery._files import read
-from orrery._origin import keep_units, start_clock, start_time
+from orrery._origin import keep_units, start_clock
 from orrery._parameters import assign, make_spec
 from orrery._table import Table
 from orrery.errors import InvalidArgument, warn
 from orrery.v1 import job_pb2, orrery_pb2
 
 CHUNK_BODIES = 16384
+# The label by which a retry knows a job's bodies before it has a frame.
+BODIES_DIGEST = "orrery.bodies"
 
 # Bodies; a file's path; a table as `Bodies.from_table` takes it; or a REBOUND simulation.
 Source = Bodies | str | os.PathLike[str] | Any
@@ -56,6 +58,7 @@ class Submission:
     spec: job_pb2.JobSpec
     bodies: Bodies | None
     request_id: str
+    id_is_given: bool = False  # By the caller, so it may be another job's.
 
     @staticmethod
     def make(source: Source | None, parameters: Mapping[str, Any]) -> "Submission":
@@ -77,7 +80,10 @@ class Submission:
                 spec.ensemble.SetInParent()
         header = orrery_pb2.UploadHeader()
         assign("request_id", header, "request_id", given.get("request_id"))
-        return Submission(spec, bodies, header.request_id or uuid.uuid4().hex)
+        if header.request_id and bodies is not None:
+            spec.labels[BODIES_DIGEST] = digest_of(bodies)
+        request_id = header.request_id or uuid.uuid4().hex
+        return Submission(spec, bodies, request_id, id_is_given=bool(header.request_id))
 
     @property
     def fits_one_message(self) -> bool:
@@ -102,18 +108,6 @@ class Submission:
         yield orrery_pb2.UploadJobRequest(header=header).SerializeToString()
         yield from self._chunks(orrery_pb2.UploadJobRequest)
 
-    def differs_from(self, job: job_pb2.Job) -> str | None:
-        """Something that was asked for here, and that `job` does not have."""
-        if self.bodies is not None and len(self.bodies) != job.body_count:
-            return "number of bodies"
-        if start_time(self.spec) != start_time(job.spec):
-            return "t_start"
-        for section in ("model", "physics"):
-            for field, value in getattr(self.spec, section).ListFields():
-                if value != getattr(getattr(job.spec, section), field.name):
-                    return f"{section}.{field.name}"
-        return None
-
     def fingerprint(self) -> str:
         """A hash of the group, the bodies, and the parameters that shape the result."""
         spec = job_pb2.JobSpec()
@@ -124,6 +118,20 @@ class Submission:
         for chunk in self._chunks(orrery_pb2.UploadJobRequest):
             digest.update(chunk)
         return digest.hexdigest()[:32]
+
+
+def digest_of(bodies: Bodies) -> str:
+    """A hash of the values that a job starts from, which its first frame shares."""
+    digest = hashlib.sha256()
+    for name, array in bodies.arrays.items():
+        if name in ("acceleration", "potential") or (name == "absorbed" and not array.any()):
+            continue
+        digest.update(name.encode())
+        dtype = "<f8" if array.dtype.kind == "f" else "<i8"
+        for first in range(0, len(array), CHUNK_BODIES):
+            values = array[first : first + CHUNK_BODIES] + 0  # Makes -0.0 equal 0.0.
+            digest.update(values.astype(dtype).tobytes())
+    return digest.hexdigest()[:32]
 
 
 def _as_input(bodies: Bodies, given: Mapping[str, Any], spec: job_pb2.JobSpec) -> Bodies:
