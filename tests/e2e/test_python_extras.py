@@ -118,3 +118,23 @@ def test_the_extras_are_not_imported_until_they_are_used():
     )
     with python(code) as process:
         assert process.communicate()[0] == "set()\nthis needs pandas: pip install pandas\n"
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        (("AU", "days", "Msun"), "au/day/Msun"),
+        (("AU", "yrs", "Msun"), "au/yr/Msun"),
+        (("aus", "years", "solarmass"), "au/yr/Msun"),
+        (("parsec", "Myr", "Msun"), "pc/Myr/Msun"),
+        (("m", "s", "kg"), "si"),
+        (("AU", "sidereal_yr", "Msun"), None),
+        (("AU", "yr2pi", "Msun"), None),
+    ],
+)
+def test_rebounds_units_are_known_by_their_sizes(theirs, ours):
+    simulation = rebound.Simulation()
+    simulation.units = theirs
+    simulation.add(m=1)
+    bodies = Bodies.from_rebound(simulation)
+    assert (bodies.units, bodies.G) == (ours, simulation.G)

@@ -81,7 +81,7 @@ def test_a_run_starts_at_the_bodies_time_or_at_t_start(api):
     first = api.run(**SMALL | {"t_start": 0.3, "t_end": 0.9})  # 0.3 + (0.9 - 0.3) is not 0.9.
     assert first.time == 0.9
     steps = {"dt": 1 / 64, "softening": 0.05}
-    job = api.submit(first, t_start=first.time, t_end=1.9, **steps)
+    job = api.submit(first, t_end=1.9, **steps)
     assert [frame.time for frame in job.frames()] == [0.9, 1.9]
     later = cloud(3, time=0.3)
     assert later.to_rebound().t == 0.3

@@ -23,7 +23,7 @@ def test_events_come_with_their_frames(api):
     assert (last.absorbed[event["body"]], last.mass[event["other"]]) == (1, 2)
     assert len(last.to_rebound().particles) == 1
     assert job.diagnostics()[-1]["energy_error"] == job.energy_error
-    assert api.run(last, integrator="radau", collisions="merge", t_end=1).absorbed.sum() == 1
+    assert api.run(last, integrator="radau", collisions="merge", t_end=4).absorbed.sum() == 1
 
     halted = api.run(PAIR, integrator="radau", collisions="halt", t_end=3)
     assert halted.time == pytest.approx(FALL, 1e-9)

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, overload
@@ -63,6 +64,7 @@ class Bodies:
     system_names: tuple[str, ...] = ()  # By label, if a file gave its systems names.
     _unit_sizes: str | None = None  # As the C interface spells them, if a file stated them.
     _needs_units = False  # They come from a GADGET file that states none.
+    _placed = False  # From orbital elements, so their speeds follow from `_G`.
 
     def __init__(
         self,
@@ -81,6 +83,11 @@ class Bodies:
             if given.ndim or not 0 < given < math.inf:
                 raise InvalidArgument(f"G: is {G}, expected a positive number")
             G = float(given)
+        if units and not _units.suits(units, G):
+            raise InvalidArgument(
+                f"G: is {G}, but in {self.units} it is {_units.named(units).G}; leave out one of "
+                "G and units"
+            )
         self._G = G
         self._time = _moment(time, self.units)
         arrays = {"position": position, "velocity": velocity, "mass": mass} | others
@@ -93,7 +100,7 @@ class Bodies:
 
     @property
     def time(self) -> float:
-        """As it was given or read; else 0. A run starts at it, unless these are a job's frame."""
+        """As it was given, read or reached; else 0. A job starts at it."""
         return self._time or 0.0
 
     def __len__(self) -> int:
@@ -117,7 +124,7 @@ class Bodies:
         return f"<{len(self)} bodies{units}: {', '.join(self.arrays)}>"
 
     def replace(self, **arrays: ArrayLike | None) -> Self:
-        """A copy with these arrays changed, added or, if they are None, left out; or another `time`."""
+        """A copy with these arrays changed, added or, if None, left out; or with another `time`."""
         changed = copy.copy(self)
         if "time" in arrays:
             changed._time = _moment(arrays.pop("time"), self.units)
@@ -136,8 +143,11 @@ class Bodies:
             if (dimension := FIELDS[name].dimension) != _units.NUMBER:
                 arrays[name] = array * np.float64(old.size(dimension) / new.size(dimension))
         time = self._time and self._time * old.size(_units.TIME) / new.size(_units.TIME)
-        converted = Bodies(units=units, G=None, time=time, **arrays)
-        converted.system_names = self.system_names
+        G = self._G and self._G * old.size(_units.GRAVITY) / new.size(_units.GRAVITY)
+        if G and math.isclose(G, new.G, rel_tol=1e-14):
+            G = new.G
+        converted = Bodies(units=units, G=G, time=time, **arrays)
+        converted.system_names, converted._placed = self.system_names, self._placed
         return converted
 
     def quantity(self, name: str) -> Any:
@@ -184,30 +194,14 @@ class Bodies:
         return Bodies(units=units, G=G, **arrays)
 
     @staticmethod
-    def join(parts: Iterable["Bodies"], *, as_systems: bool = False) -> "Bodies":
-        """One set from several; with `as_systems`, an ensemble whose systems count from 0."""
-        parts = list(parts)
-        if not parts:
-            raise InvalidArgument("parts: is empty")
-        first = parts[0]
-        for place, part in enumerate(parts):
-            if (part.units, part.G, part.arrays.keys()) != (
-                first.units,
-                first.G,
-                first.arrays.keys(),
-            ):
-                raise InvalidArgument(
-                    f"parts: number {place} is {part!r} with G = {part.G}, but the first is "
-                    f"{first!r} with G = {first.G}; all need the same units and arrays"
-                )
-        arrays = {name: np.concatenate([part[name] for part in parts]) for name in first.arrays}
-        if as_systems:
-            arrays["system"] = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        time = first._time if all(part._time == first._time for part in parts) else None
-        joined = Bodies(units=first.units, G=first._G, time=time, **arrays)
-        joined._unit_sizes = first._unit_sizes
-        joined._needs_units = any(part._needs_units for part in parts)
-        return joined
+    def join(parts: Iterable["Source"], *, as_systems: bool = False) -> "Bodies":
+        """One set from several; with `as_systems`, an ensemble whose systems count from 0.
+
+        The systems of different parts stay apart: if their labels clash, they count from 0 too.
+        """
+        from orrery import _sources, _systems
+
+        return _systems.join([_sources.to_bodies(part, {}) for part in parts], as_systems)
 
     @staticmethod
     def from_systems(
@@ -258,14 +252,17 @@ class Bodies:
         return _elements.place(Bodies(units=units, G=G), elements, {"mass": mass} | arrays)
 
     def to_elements(self, elements: str = "jacobi") -> Table:
-        """A row a body: a, e, inc, node, periapsis and mean_anomaly; NaN for a system's centre."""
+        """A row a body: a, e, inc, node, periapsis and mean_anomaly; NaN for one with no orbit.
+
+        Those are each system's centre, and absorbed bodies.
+        """
         from orrery import _elements
 
         return _elements.find(self, elements)
 
     @staticmethod
     def from_rebound(simulation: Any) -> "Bodies":
-        """The particles of a REBOUND simulation, with its G, and its units if Orrery has them."""
+        """The particles of a REBOUND simulation, with its G, its time, and any units we name."""
         from orrery import _rebound
 
         return _rebound.to_bodies(simulation)
@@ -276,6 +273,9 @@ class Bodies:
 
         return _rebound.to_simulation(self)
 
+
+# Bodies; a file's path; a table as `Bodies.from_table` takes it; or a REBOUND simulation.
+Source = Bodies | str | os.PathLike[str] | Any
 
 FIELDS = {name: field for name, field in vars(Bodies).items() if isinstance(field, Field)}
 REQUIRED = ("mass", "position", "velocity")

@@ -8,14 +8,15 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from orrery import _job_match, _options, _sweep, errors
-from orrery._bodies import Bodies
+from orrery._bodies import Bodies, Source
 from orrery._connection import Connection, deadline_after
 from orrery._frames import Frame
 from orrery._job import AsyncJob, is_settled
 from orrery._parameters import Parameters, assign, choice, with_keywords
 from orrery._private import PrivateServer
 from orrery._progress import open_bar
-from orrery._submission import Source, Submission, to_bodies
+from orrery._sources import to_bodies
+from orrery._submission import Submission
 from orrery._table import Table
 from orrery._transport import Transport
 from orrery.v1 import device_pb2, job_pb2

@@ -8,7 +8,8 @@ import numpy as np
 from orrery import _arrays, _units
 from orrery._arrays import Array
 from orrery._bodies import FIELDS, Bodies
-from orrery._files import bodies_of, handle_of
+from orrery._files import as_placed, bodies_of, handle_of
+from orrery._systems import grouping_order
 from orrery._table import Table
 from orrery.errors import InvalidArgument
 
@@ -69,20 +70,30 @@ def place(empty: Bodies, kind: str, given: Mapping[str, Any]) -> Bodies:
     if len(shape) > 1:
         arrays.setdefault("system", np.arange(np.prod(shape[:-1])).reshape(*shape[:-1], 1))
 
+    labels = np.broadcast_to(arrays.get("system", 0), shape).reshape(-1)
+    order = grouping_order(labels)
     handle = handle_of(empty)
     handle.set("elements", kind)
     for name, array in arrays.items():
-        handle.put(name, np.broadcast_to(array, shape).reshape(-1))
+        rows = np.broadcast_to(array, shape).reshape(-1)
+        handle.put(name, rows if order is None else rows[order])
     handle.call("place_on_orbits")
-    return bodies_of(handle)
+    bodies = as_placed(bodies_of(handle))
+    return bodies if order is None else bodies[np.argsort(order)]
 
 
 def find(bodies: Bodies, kind: str) -> Table:
-    handle = handle_of(bodies)
+    order = grouping_order(bodies.system) if "system" in bodies else None
+    handle = handle_of(bodies if order is None else bodies[order])
     handle.set("elements", kind)
     handle.call("find_orbits")
     found = handle.arrays()
     # Copies, so that the handle's own bodies can go.
     columns = {n: found[n].copy() for n in ("system", "id", "mass", *_DIMENSIONS) if n in found}
+    if order is not None:
+        back = np.argsort(order)
+        columns = {name: column[back] for name, column in columns.items()}
+    for name in columns.keys() & _DIMENSIONS if "absorbed" in bodies else ():
+        columns[name][bodies.absorbed != 0] = np.nan
     dimensions = {name: unit for name, unit in _DIMENSIONS.items() if name != "e"}
     return Table(columns, bodies.units, dimensions | {"mass": _units.MASS})

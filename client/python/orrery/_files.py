@@ -3,11 +3,14 @@
 import os
 from collections.abc import Sequence
 
+import numpy as np
+
 from orrery import _units, errors
-from orrery._bodies import Bodies
+from orrery._bodies import Bodies, Source
 from orrery._frames import Frame
 from orrery._native_library import Handle, c_string
 from orrery._parameters import Real, real
+from orrery._systems import grouped
 
 
 def new_handle(units: str | None, G: Real | None) -> Handle:
@@ -44,6 +47,23 @@ def bodies_of(handle: Handle) -> Bodies:
     return bodies
 
 
+def as_placed(bodies: Bodies) -> Bodies:
+    """Records that their speeds follow from the G that they have now."""
+    bodies._G, bodies._placed = bodies.G, True
+    return bodies
+
+
+def _may_be_orbits(path: str, bodies: Bodies) -> bool:
+    """Only text holds elements, and they leave each system's centre of mass at rest."""
+    with open(path, "rb") as file:
+        if b"\0\0" in file.read(512):  # UTF-16 has single ones.
+            return False
+    rows = bodies.system == bodies.system[0] if "system" in bodies else slice(None)
+    mass, velocity = bodies.mass[rows], bodies.velocity[rows]
+    fastest = max(velocity.max(), -velocity.min())
+    return bool(np.abs(mass @ velocity).max() <= 1e-12 * mass.sum() * fastest)
+
+
 def read(
     path: str | os.PathLike[str],
     *,
@@ -61,19 +81,31 @@ def read(
     NumPy table, and `decimal_mark` is "." or ",". For orbits that do not say, `elements` is
     "jacobi" or "heliocentric", and `angles` is "degrees" or "radians".
     """
-    handle = new_handle(units, G)
-    handle.set("skip_bad_rows", int(bool(skip_bad_rows)))
-    handle.set("columns", columns if isinstance(columns, str | None) else ",".join(columns))
-    handle.set("decimal_mark", decimal_mark)
-    handle.set("elements", elements)
-    handle.set("angles", angles)
-    handle.call("read", c_string("path", os.path.expanduser(path)))
-    return bodies_of(handle)
+    name = os.path.expanduser(path)
+
+    def load(G: Real | None) -> Handle:
+        handle = new_handle(units, G)
+        handle.set("skip_bad_rows", int(bool(skip_bad_rows)))
+        handle.set("columns", columns if isinstance(columns, str | None) else ",".join(columns))
+        handle.set("decimal_mark", decimal_mark)
+        handle.set("elements", elements)
+        handle.set("angles", angles)
+        handle.call("read", c_string("path", name))
+        return handle
+
+    bodies = bodies_of(load(G))
+    # The library does not say whether it read elements; if it did, another G gives other speeds.
+    if not os.path.isfile(name):  # A pipe can be read only once.
+        placed = elements is not None
+    elif placed := _may_be_orbits(name, bodies):
+        probe = load(bodies.G * (1 + 1e-9)).arrays()
+        placed = not np.array_equal(probe["velocity"], bodies.velocity)
+    return as_placed(bodies) if placed else bodies
 
 
 def write(
     path: str | os.PathLike[str],
-    bodies: Bodies,
+    bodies: Source,
     *,
     format: str | None = None,
     float32: bool = False,
@@ -84,8 +116,11 @@ def write(
     The file holds its old bytes, or all of the new. `float32` halves HDF5 and NumPy files. With
     `elements`, "jacobi" or "heliocentric", text has orbits in place of positions and velocities.
     """
-    if not isinstance(bodies, Bodies):
-        raise errors.InvalidArgument(f"bodies: is a {type(bodies).__name__}, expected Bodies")
+    from orrery._sources import to_bodies
+
+    bodies = to_bodies(bodies, {})
+    if elements is not None:
+        bodies = grouped(bodies)
     handle = handle_of(bodies)
     handle.set("format", format)
     handle.set("float32", int(bool(float32)))
@@ -94,7 +129,6 @@ def write(
     handle.set("unit_sizes", bodies._unit_sizes)
     if isinstance(bodies, Frame):
         handle.set("frame", 1)
-        handle.set("time", bodies.time)
         physics = bodies._physics
         handle.set("job_softening", physics.softening)
         for entry in physics.type_softenings:

@@ -27,10 +27,6 @@ class Frame(Bodies):
     _physics = physics_pb2.Physics()  # Its job's.
 
     @property
-    def time(self) -> float:
-        return self.diagnostics.time
-
-    @property
     def energy(self) -> float:
         """Kinetic, potential and external, and what mergers have taken."""
         return total_energy(self.diagnostics)
@@ -191,7 +187,7 @@ class Assembler:
     def _add_origin(self, frame: Frame) -> None:
         spec, sums = self._spec, frame.diagnostics
         frame._physics, frame._unit_sizes = spec.physics, spec.labels.get(UNIT_SIZES)
-        sums.time = clock_time(spec, sums.time)
+        frame._time = sums.time = clock_time(spec, sums.time)
         if sums.HasField("handover_time"):
             sums.handover_time = clock_time(spec, sums.handover_time)
         for event in self._events:

@@ -17,6 +17,24 @@ _UNITS = {
 }
 
 
+def _units_of(simulation: Any) -> str | None:
+    """By their sizes, since REBOUND has several names for each."""
+    known, names = _units.extra("rebound.units"), simulation.units
+    theirs = [
+        sizes.get(names[kind], 0)
+        for kind, sizes in [
+            ("length", known.lengths_SI),
+            ("time", known.times_SI),
+            ("mass", known.masses_SI),
+        ]
+    ]
+    for units in _units.SYSTEMS:
+        # The Sun's mass depends on the edition of G; and G may have been set by hand.
+        if units.sizes and np.allclose(theirs, units.sizes, [1e-8, 1e-8, 1e-3], 0):
+            return units.name if _units.suits(units.name, simulation.G) else None
+    return None
+
+
 def to_bodies(simulation: Any) -> Bodies:
     simulation = simulation.copy()  # Synchronising would change the caller's trajectory.
     simulation.synchronize()
@@ -29,17 +47,14 @@ def to_bodies(simulation: Any) -> Bodies:
             f"the particles from N_active = {simulation.N_active} on have mass, so here they pull "
             "on all the others; set their masses to 0 to keep them test particles",
         )
-    theirs = tuple(simulation.units[kind] for kind in ("length", "time", "mass"))
-    units = next((name for name, parts in _UNITS.items() if parts == theirs), None)
-    if units and abs(simulation.G / _units.named(units).G - 1) > 1e-3:
-        units = None  # G was set by hand afterwards.
     return Bodies(
         mass,
         position,
         velocity,
         radius=radius if radius.any() else None,
-        units=units,
+        units=_units_of(simulation),
         G=simulation.G,
+        time=simulation.t or None,
     )
 
 

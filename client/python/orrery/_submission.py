@@ -1,8 +1,6 @@
 """A job on its way to the server."""
 
 import hashlib
-import os
-import sys
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,46 +9,17 @@ from typing import Any
 import numpy as np
 
 from orrery import _arrays
-from orrery._bodies import REQUIRED, Bodies
-from orrery._files import read
+from orrery._bodies import REQUIRED, Bodies, Source
 from orrery._origin import keep_units, start_clock
 from orrery._parameters import assign, make_spec
-from orrery._table import Table
+from orrery._sources import to_bodies, with_units_of
+from orrery._systems import grouped
 from orrery.errors import InvalidArgument, warn
 from orrery.v1 import job_pb2, orrery_pb2
 
 CHUNK_BODIES = 16384
 # The label by which a retry knows a job's bodies before it has a frame.
 BODIES_DIGEST = "orrery.bodies"
-
-# Bodies; a file's path; a table as `Bodies.from_table` takes it; or a REBOUND simulation.
-Source = Bodies | str | os.PathLike[str] | Any
-
-
-def to_bodies(source: Source, parameters: Mapping[str, Any]) -> Bodies:
-    """In the job's units, if both it and the source name some."""
-    units = parameters.get("units")
-    rebound = sys.modules.get("rebound")
-    if isinstance(source, Bodies):
-        bodies = source
-    elif isinstance(source, str | os.PathLike):
-        bodies = read(source, units=units, G=parameters.get("G"))
-    elif rebound and isinstance(source, rebound.Simulation):
-        bodies = Bodies.from_rebound(source)
-    elif isinstance(source, Table):
-        bodies = Bodies.from_table(source)
-    elif (
-        isinstance(source, Mapping)
-        or hasattr(source, "columns")
-        or (isinstance(source, np.ndarray) and source.dtype.names)
-    ):
-        bodies = Bodies.from_table(source, units=units)
-    else:
-        raise InvalidArgument(
-            f"bodies: is a {type(source).__name__}; give orrery.Bodies(mass, position, velocity), "
-            "a file's path, a table with named columns or a REBOUND simulation"
-        )
-    return bodies.to(units) if units and bodies.units else bodies
 
 
 @dataclass
@@ -70,7 +39,7 @@ class Submission:
             )
         bodies = None if source is None else to_bodies(source, given)
         if bodies is not None:
-            given = {"units": bodies.units, "G": bodies._G} | given
+            given = with_units_of(bodies, given)
         spec = make_spec(given)
         start_clock(bodies, given, spec)
         if bodies is not None:
@@ -144,7 +113,7 @@ def _as_input(bodies: Bodies, given: Mapping[str, Any], spec: job_pb2.JobSpec) -
         raise InvalidArgument("bodies: there are none")
     if spec.HasField("model"):
         raise InvalidArgument("n, seed and a model's other parameters need model=, not bodies")
-    bodies = bodies.replace(acceleration=None, potential=None)
+    bodies = grouped(bodies.replace(acceleration=None, potential=None))
     for keyword in ("softening", "type_softening"):
         if keyword in given and "softening" in bodies:
             warn(f"{keyword}= replaces the bodies' own softenings")
@@ -155,4 +124,8 @@ def _as_input(bodies: Bodies, given: Mapping[str, Any], spec: job_pb2.JobSpec) -
         warn(
             'the bodies have radii, but are taken as points; add collisions="merge" or "halt"',
         )
+    if "absorbed" in bodies and (gone := np.count_nonzero(bodies.absorbed)):
+        which = "1 absorbed body is" if gone == 1 else f"{gone} absorbed bodies are"
+        warn(f"{which} left out, as there is no collisions=")
+        bodies = bodies[bodies.absorbed == 0]
     return bodies.replace(radius=None, absorbed=None)

@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 
 from orrery import _batch, _units, errors
-from orrery._bodies import REQUIRED, Bodies
+from orrery._bodies import REQUIRED, Bodies, Source
 from orrery._frames import total_energy
 from orrery._job import FINAL, AsyncJob, is_settled
 from orrery._origin import clock_time
 from orrery._parameters import PLACES, check_name, real
 from orrery._progress import Bar, open_bar
-from orrery._submission import Source, Submission, to_bodies
+from orrery._sources import to_bodies
+from orrery._submission import Submission
+from orrery._systems import grouped, name_of
 from orrery._table import Table, columns_of
 from orrery.v1 import job_pb2
 
@@ -66,12 +68,12 @@ def _check_count(count: int) -> None:
 
 def _systems(bodies: Bodies) -> Iterator[tuple[int | str, Bodies]]:
     """Each system with its name, or else its label."""
+    bodies = grouped(bodies)
     firsts = np.flatnonzero(np.diff(bodies.system)) + 1
     _check_count(len(firsts) + 1)
-    plain, names = bodies.replace(system=None), bodies.system_names
+    plain = bodies.replace(system=None)
     for first, end in itertools.pairwise([0, *firsts, len(bodies)]):
-        label = bodies.system.item(first)
-        yield names[label] if 0 <= label < len(names) else label, plain[first:end]
+        yield name_of(bodies, bodies.system.item(first)), plain[first:end]
 
 
 def _inputs(

@@ -30,6 +30,8 @@ _PARSEC = 3.0856775814913673e16
 _DAY = 86400.0
 _YEAR = 365.25 * _DAY
 
+_EDITIONS = 2e-3  # How far values of G differ between editions of the constants.
+
 
 @dataclass(frozen=True)
 class Units:
@@ -88,6 +90,15 @@ def named(name: str) -> Units:
         if isinstance(name, str) and letters(name) == letters(units.name):
             return units
     raise InvalidArgument(f"units: is {name!r}, expected one of {', '.join(names())}")
+
+
+def same_gravity(one: float, other: float) -> bool:
+    return abs(one / other - 1) <= _EDITIONS
+
+
+def suits(units: str | None, G: float | None) -> bool:
+    """Whether these agree, if both are given."""
+    return units is None or G is None or same_gravity(G, named(units).G)
 
 
 def names() -> list[str]:
