@@ -61,7 +61,7 @@ def test_a_unit_is_never_dropped(api):
 
 def test_pandas_and_astropy_tables(api):
     bodies = cloud(5, id=[9, 2**60 + 1, 7, 6, 5])
-    frame = bodies.to_pandas().assign(units="kg")
+    frame = bodies.to_pandas()
     same(api.forces(frame).replace(acceleration=None, potential=None), bodies)
     table = Table(earth("au/yr/Msun").to_table().to_astropy())  # Columns with units.
     np.testing.assert_allclose(Bodies.from_table(table, units="si").mass, earth("si").mass, 1e-14)

@@ -156,15 +156,13 @@ class Bodies:
         return array << _units.astropy_unit(self.units, FIELDS[name].dimension)
 
     def to_table(self) -> Table:
-        """A row a body, with the columns of a text file: mass, x, y, z, vx and so on."""
-        columns, dimensions = {}, {}
-        for name, array in self.arrays.items():
-            field = FIELDS[name]
-            for axis, label in enumerate(field.axes or [name]):
-                columns[label] = array[:, axis] if field.axes else array
-                if field.dimension != _units.NUMBER:
-                    dimensions[label] = field.dimension
-        return Table(columns, self.units, dimensions)
+        """A row a body, with the columns of a text file: mass, x, y, z, vx and so on.
+
+        Any units, G and time are in every row, as `G[units]` or `G`, and `time`.
+        """
+        from orrery import _columns
+
+        return _columns.to_table(self)
 
     def to_pandas(self) -> Any:
         return self.to_table().to_pandas()
@@ -173,25 +171,12 @@ class Bodies:
     def from_table(table: Any, *, units: str | None = None, G: float | None = None) -> "Bodies":
         """From a DataFrame, an astropy table, a structured array or a mapping.
 
-        Its columns are mass, x, y, z, vx, vy and vz, or the arrays' names. Others are ignored.
+        Its columns have the names that a text file's may, or the arrays' own; others give a
+        warning. If it states its units, as `to_table` does, it is converted to `units`.
         """
-        names = table.dtype.names or () if isinstance(table, np.ndarray) else None
-        present = set(getattr(table, "columns", table) if names is None else names)
-        units = units or (table.units if isinstance(table, Table) else None)
-        arrays = {}
-        for name, field in FIELDS.items():
-            if name in present:
-                arrays[name] = table[name]
-            elif field.axes and present.issuperset(field.axes):
-                axes = [_units.plain(x, table[x], field.dimension, units) for x in field.axes]
-                axes = list(map(_arrays.reals, field.axes, axes))
-                if len({axis.shape for axis in axes}) > 1:
-                    raise InvalidArgument(f"{name}: {', '.join(field.axes)} differ in length")
-                arrays[name] = np.stack(axes, axis=-1)
-            elif name in REQUIRED:
-                missing = [label for label in field.axes or [name] if label not in present]
-                raise InvalidArgument(f"{name}: the table has no column {', '.join(missing)}")
-        return Bodies(units=units, G=G, **arrays)
+        from orrery import _columns
+
+        return _columns.to_bodies(table, units, G)
 
     @staticmethod
     def join(parts: Iterable["Source"], *, as_systems: bool = False) -> "Bodies":

@@ -29,7 +29,7 @@ def _read(path: str | os.PathLike[str], units: str | None, G: Any) -> Bodies:
         raise
 
 
-def is_table(source: object) -> bool:
+def _is_table(source: object) -> bool:
     structured = isinstance(source, np.ndarray) and source.dtype.names is not None
     return structured or isinstance(source, Mapping | Table) or hasattr(source, "columns")
 
@@ -44,7 +44,7 @@ def to_bodies(source: Source, parameters: Mapping[str, Any]) -> Bodies:
         bodies = _read(source, units, parameters.get("G"))
     elif rebound and isinstance(source, rebound.Simulation):
         bodies = Bodies.from_rebound(source)
-    elif is_table(source):
+    elif _is_table(source):
         bodies = Bodies.from_table(source, units=units)
     else:
         raise InvalidArgument(

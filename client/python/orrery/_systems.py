@@ -9,7 +9,7 @@ from orrery._bodies import Bodies
 from orrery.errors import InvalidArgument, warn
 
 
-def _ranks(labels: Array) -> tuple[Array, Array]:
+def ranks_of(labels: Array) -> tuple[Array, Array]:
     """The distinct labels as they first appear, and each body's place among those."""
     distinct, firsts, places = np.unique(labels, return_index=True, return_inverse=True)
     order = np.argsort(firsts)
@@ -20,7 +20,7 @@ def grouping_order(labels: Array) -> Array | None:
     """The order that puts each system's rows together, as a file's are; None if they are so."""
     if (labels[1:] >= labels[:-1]).all():
         return None
-    ranks = _ranks(labels)[1]
+    ranks = ranks_of(labels)[1]
     return None if (ranks[1:] >= ranks[:-1]).all() else np.argsort(ranks, kind="stable")
 
 
@@ -48,7 +48,7 @@ def _renumbered(parts: Sequence[Bodies]) -> tuple[Array, tuple[str, ...]]:
     labels, names, count = [], [], 0
     for place, part in enumerate(parts):
         if "system" in part:
-            own, ranks = _ranks(part.system)
+            own, ranks = ranks_of(part.system)
         else:
             own, ranks = np.array([count]), np.zeros(len(part), np.int64)
         labels.append(count + ranks)

@@ -131,10 +131,10 @@ def astropy_unit(units: str | None, dimension: Dimension | str) -> Any:
     return length ** dimension[0] * time ** dimension[1] * mass ** dimension[2]
 
 
-def _unit_of(value: object) -> Any:
+def unit_of(value: object) -> Any:
     """The unit of an array, or one that is nested in a list."""
     if isinstance(value, list | tuple):
-        nested = (_unit_of(item) for item in value if not isinstance(item, int | float))
+        nested = (unit_of(item) for item in value if not isinstance(item, int | float))
         return next((unit for unit in nested if unit is not None), None)
     if type(value).__module__.startswith("pandas"):
         return None  # Its attributes may be rows or columns.
@@ -147,7 +147,7 @@ def plain(name: str, value: Any, dimension: Dimension | str, units: str | None) 
 
     Anything without a unit is returned as it is.
     """
-    unit = _unit_of(value)
+    unit = unit_of(value)
     if unit is None:
         return value
     astropy = sys.modules.get("astropy.units")
@@ -157,7 +157,7 @@ def plain(name: str, value: Any, dimension: Dimension | str, units: str | None) 
             "plain numbers in the job's units"
         )
     if isinstance(value, list | tuple):
-        if any(_unit_of(item) is None for item in value):
+        if any(unit_of(item) is None for item in value):
             raise InvalidArgument(f"{name}: mixes quantities and plain numbers; give each a unit")
         return [plain(name, item, dimension, units) for item in value]
     if hasattr(value, "mask") and value.mask.any():
