@@ -1,15 +1,13 @@
 """What the Python client makes of arrays and keywords."""
 
-import inspect
-import re
 from decimal import Decimal
 
 import numpy as np
 import orrery
 import pytest
 from orrery import Bodies, InvalidArgument
-from orrery._parameters import PLACES, make_spec
-from orrery.v1 import bodies_pb2, job_pb2, orrery_pb2
+from orrery._parameters import make_spec
+from orrery.v1 import job_pb2
 from python_rig import SMALL, api, cloud, environment, same
 
 __all__ = ["api", "environment"]  # Fixtures.
@@ -56,6 +54,8 @@ def test_native_arrays_are_not_copied_and_one_number_stands_for_all():
     assert bodies.mass.tolist() == [0.25] * 4
     assert bodies.id.tolist() == [2**63 - 1, -1, 2**53 + 1, 0]
     assert bodies[bodies.id < 1].id.tolist() == [-1, 0]
+    for ids in [np.uint64(2**53 + 1), -1], [2**53 + 1, -1.0]:
+        assert Bodies(id=ids).id.tolist() == [2**53 + 1, -1]
     assert "id" not in bodies.replace(id=None)
 
 
@@ -134,34 +134,6 @@ def test_tables_and_systems():
 def test_a_wrong_keyword_is_refused_by_name(api, wrong, message):
     with pytest.raises(InvalidArgument, match=message):
         api.submit(**SMALL | wrong)
-
-
-def test_every_field_and_call_of_the_api_is_reachable():
-    def leaves(message, prefix=""):
-        for field in message.fields:
-            if field.message_type and not field.is_repeated:
-                yield from leaves(field.message_type, f"{prefix}{field.name}.")
-            else:
-                yield prefix + field.name
-
-    assert {path for path, _ in PLACES.values()} == set(leaves(job_pb2.JobSpec.DESCRIPTOR))
-    assert orrery.Parameters.__optional_keys__ == {*PLACES, "request_id"}
-    assert set(orrery._bodies.FIELDS) == set(leaves_of_bodies())
-    source = "".join(map(inspect.getsource, [orrery._client, orrery._job, orrery._submission]))
-    for method in orrery_pb2.DESCRIPTOR.services_by_name["Orrery"].methods:
-        assert f'"{method.name}"' in source
-        for field in method.input_type.fields:
-            assert re.search(rf'[ (."]{field.name}[=." )]', source), field.full_name
-    for blocking, awaited in [(orrery.Client, orrery.aio.Client), (orrery.Job, orrery.aio.Job)]:
-        assert public(blocking) == public(awaited)
-
-
-def leaves_of_bodies():
-    return (field.name for field in bodies_pb2.Bodies.DESCRIPTOR.fields if field.message_type)
-
-
-def public(kind):
-    return {name for name in dir(kind) if not name.startswith("_")}
 
 
 def test_keywords_that_hold_several_values():

@@ -1,5 +1,7 @@
 """The Python client with astropy, pandas, REBOUND and matplotlib, and without them."""
 
+import asyncio
+
 import matplotlib.pyplot as plt
 import numpy as np
 import orrery
@@ -9,7 +11,7 @@ from astropy import constants
 from astropy import units as u
 from astropy.table import Table
 from orrery import Bodies, InvalidArgument, _units
-from python_rig import SMALL, api, cloud, environment, python, same
+from python_rig import ENDLESS, SMALL, api, cloud, environment, python, same
 
 __all__ = ["api", "environment"]  # Fixtures.
 
@@ -106,6 +108,41 @@ def test_plots_show_the_jobs_numbers(api):
     assert (axes.images[0].origin, axes.get_xlabel()) == ("lower", "x (pc)")
     orrery.plot.density(job).figure.canvas.draw()
     plt.close("all")
+
+
+def test_plots_take_quantities_tables_and_awaited_jobs(server):
+    pair = Bodies([1, 3], [[1.5, -1.5, 0], [-1.5, 0.5, 9]], units="pc/Myr/Msun")
+    axes = orrery.plot.density(pair.to_pandas(), width=0.008 * u.kpc, centre=[0.001, 0] * u.kpc)
+    assert axes.images[0].get_extent() == pytest.approx([-3, 5, -4, 4])
+
+    async def plot():
+        async with await orrery.aio.connect(server.address) as client:
+            job = await client.submit(**SMALL, frames=2)
+            for draw in orrery.plot.orbits, orrery.plot.density, orrery.plot.energy_error:
+                draw(job, ax=axes)
+            assert axes.lines[-1].get_ydata()[-1] == (await job.refresh()).energy_error
+            with pytest.raises(InvalidArgument, match=r"^frames: .*give a job"):
+                orrery.plot.orbits(job.frames())
+
+    asyncio.run(plot())
+    plt.close("all")
+
+
+def test_times_of_waiting_may_be_quantities(server):
+    with orrery.connect(server.address, reconnect=1 * u.min) as client:
+        assert client._inner._connection.route.reconnect == 60
+        job = client.submit(**ENDLESS)
+        with pytest.raises(orrery.Timeout, match=r"after 0\.02 s"):
+            job.wait(timeout=20 * u.ms)
+        job.cancel()
+        with pytest.raises(InvalidArgument, match=r"^shares: .*not convertible"):
+            client.submit(**SMALL, shares=[1, 2] * u.m)
+
+
+def test_a_default_in_a_sweep_is_nan_as_a_quantity(api):
+    vary = {"dt": [None, 0.01], "potentials": [None, [orrery.Potential("plummer", 1e-9, 1)]]}
+    table = api.sweep(earth("au/yr/Msun"), vary=vary, integrator="wh", t_end=0.1).to_astropy()
+    np.testing.assert_array_equal(table["dt"].to_value("yr"), [np.nan, np.nan, 0.01, 0.01])
 
 
 def test_the_extras_are_not_imported_until_they_are_used():

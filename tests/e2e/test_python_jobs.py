@@ -142,6 +142,24 @@ def test_a_continued_job_ends_as_a_longer_one(api):
     same(job.result(), api.run(**SMALL | {"t_end": 0.25}))
 
 
+def test_a_refused_end_is_named_on_the_jobs_clock(api):
+    job = api.submit(**SMALL | {"t_start": 0.3, "t_end": 0.9}).wait()
+    with pytest.raises(orrery.InvalidArgument, match=r"^t_end: 0\.5 is not later .* end, 0\.9$"):
+        job.continue_to(0.5)
+
+
+def test_a_part_that_a_frame_cannot_give_is_refused(api):
+    for mass, problem in (1e42, "large"), (1e-50, "small"):
+        pair = orrery.Bodies(mass, [[0, 0, 0], [1e20, 0, 0]], units="si")
+        job = api.submit(pair, task="forces", precision="double")
+        with pytest.raises(orrery.InvalidArgument, match=f"^float32: mass is too {problem}"):
+            job.result(float32=True)
+    assert len(job.frame(fields=["position"], float32=True)) == 2
+    for fields in ["id"], ["mass", "id"]:
+        with pytest.raises(orrery.InvalidArgument, match=r"^fields: this job has no id"):
+            job.frame(fields=fields)
+
+
 def test_failures_and_warnings_reach_the_caller(api):
     with pytest.raises(orrery.JobFailed, match="bodies 0 and 1"):
         api.run(cloud(4).replace(position=np.eye(3)[[0, 0, 1, 2]]), t_end=1, dt=0.1)

@@ -11,9 +11,9 @@ from orrery._blocking import Client, Job, connect
 from orrery._bodies import Bodies
 from orrery._files import read, write
 from orrery._frames import Frame
-from orrery._job import Selection
 from orrery._options import Options
 from orrery._parameters import Parameters, Potential
+from orrery._selection import Selection
 from orrery._table import Table
 from orrery.errors import (
     DataLoss,

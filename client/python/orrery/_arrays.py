@@ -53,14 +53,18 @@ def reals(name: str, value: object) -> Array:
 def integers(name: str, value: object, dtype: type[np.signedinteger[Any]]) -> Array:
     """`value` as `dtype`, if that changes none of its values."""
     array = _numbers(name, value)
+    if array.dtype.kind in "fO" and isinstance(value, list | tuple):
+        # NumPy rounds the integers of a list to float64 if no integer type holds all its items.
+        items = (x.item() if isinstance(x, np.generic) else x for x in np.array(value, object).flat)
+        array = np.fromiter(items, object, array.size).reshape(array.shape)
     if array.size and not np.can_cast(array.dtype, dtype):
         limits = np.iinfo(dtype)
         with np.errstate(invalid="ignore"):
             broken = array[array % 1 != 0] if array.dtype.kind in "fO" else []
         # As Python's integers, which compare exactly.
         if len(broken) or int(array.min()) < limits.min or int(array.max()) > limits.max:
-            items = broken if len(broken) else array.flat
-            wrong = next(v for v in items if len(broken) or not limits.min <= int(v) <= limits.max)
+            cells = broken if len(broken) else array.flat
+            wrong = next(v for v in cells if len(broken) or not limits.min <= int(v) <= limits.max)
             raise InvalidArgument(
                 f"{name}: holds {wrong}, expected whole numbers that fit {limits.bits} bits"
             )

@@ -1,10 +1,12 @@
 """The client and its jobs for callers without an event loop."""
 
 import functools
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
+from contextlib import contextmanager
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from orrery._client import AsyncClient, find_server
+from orrery._connection import Connection
 from orrery._interrupts import Interruptible
 from orrery._job import AsyncJob, JobView
 from orrery._options import Addresses, Options
@@ -85,6 +87,24 @@ class Job(JobView):
     resume = _call(AsyncJob.resume)
     continue_to = _call(AsyncJob.continue_to)
     delete = _call(AsyncJob.delete)
+
+
+@contextmanager
+def as_blocking(job: Job | AsyncJob) -> Iterator[Job]:
+    """The job for code that cannot await. One from `orrery.aio` gets a channel of its own."""
+    if isinstance(job, Job):
+        yield job
+        return
+    theirs = job._connection
+    theirs.check_open()
+    transport = Interruptible(theirs.route)
+    transport.current = theirs.transport.current
+    twin = AsyncJob(Connection(theirs.route, transport, theirs.server), job.status)
+    twin._known = job._known
+    try:
+        yield Job(twin)
+    finally:
+        finish(transport.close())
 
 
 class Client:

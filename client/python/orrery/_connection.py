@@ -120,7 +120,7 @@ class Connection:
         """
         outage = _Outage(self, deadline)
         while True:
-            self._check_open()
+            self.check_open()
             used = self.transport.current
             try:
                 messages = request() if callable(request) else request
@@ -141,7 +141,7 @@ class Connection:
         """`request` is asked before each try for what is still wanted; None is nothing."""
         outage = _Outage(self, deadline)
         while (wanted := request()) is not None:
-            self._check_open()
+            self.check_open()
             used = self.transport.current
             try:
                 async with aclosing(self.transport.stream(method, wanted, _left(deadline))) as call:
@@ -154,7 +154,7 @@ class Connection:
                     raise _exception(error) from None
                 await outage.endure(used, _cause(error))
 
-    def _check_open(self) -> None:
+    def check_open(self) -> None:
         if self.closed:
             raise errors.FailedPrecondition(
                 "the client is closed" + (", and its private server is gone" if self.server else "")
@@ -171,7 +171,7 @@ class _Outage:
 
     async def endure(self, used: int, cause: str) -> None:
         """Returns when it is time to try again, on the next server if there are several."""
-        self.connection._check_open()
+        self.connection.check_open()
         route, server, now = self.connection.route, self.connection.server, time.monotonic()
         if server:
             message = f"the private server stopped ({cause})\n{server.log()}"

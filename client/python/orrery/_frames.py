@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from orrery import _arrays, _units
+from orrery import _arrays, _selection, _units
 from orrery._arrays import Array
 from orrery._bodies import FIELDS, Bodies
 from orrery._origin import UNIT_SIZES, clock_time, clock_times, start_time
@@ -196,6 +196,7 @@ class Assembler:
             part |= {name: clock_times(spec, part[name]) for name in part if name.endswith("time")}
 
     def _finish(self, header: frame_pb2.Frame) -> Frame:
+        _selection.check(self.request, self._arrays, header.diagnostics)
         frame = Frame(units=self._units, G=self._G, **self._arrays)
         frame.index = header.index
         frame.diagnostics = frame_pb2.Diagnostics()

@@ -1,18 +1,20 @@
 """A job on a server."""
 
-from collections.abc import AsyncGenerator, Callable, Sequence
+import re
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, Self, Unpack
 
 from orrery import _units, errors
 from orrery._connection import Connection, deadline_after
 from orrery._frames import Assembler, Frame, concatenate, diagnostics_table, events_table, label
 from orrery._origin import clock_time, start_time
-from orrery._parameters import Real, assign, choice
+from orrery._parameters import Real, assign, real, whole
 from orrery._progress import describe, open_bar
+from orrery._selection import Selection, select
 from orrery._table import Table, printable
-from orrery.v1 import bodies_pb2, job_pb2
+from orrery.v1 import job_pb2
 from orrery.v1 import orrery_pb2 as api
 
 FINAL = (job_pb2.JOB_STATE_SUCCEEDED, job_pb2.JOB_STATE_FAILED, job_pb2.JOB_STATE_CANCELLED)
@@ -23,14 +25,6 @@ def is_settled(job: job_pb2.Job) -> bool:
     return job.state in FINAL or (
         job.state == job_pb2.JOB_STATE_PAUSED and "limit" in job.state_reason
     )
-
-
-class Selection(TypedDict, total=False):
-    """Which part of each frame to fetch."""
-
-    fields: Sequence[str] | None  # Names of arrays; none at all for diagnostics alone.
-    stride: int  # Every k-th body.
-    float32: bool  # Half the bytes. Values past 3.4e38 become infinite.
 
 
 @dataclass
@@ -117,11 +111,22 @@ class AsyncJob(JobView):
         """Runs a job that succeeded on to a later time, adding `frames` to its own."""
         request = api.ContinueJobRequest(id=self.id)
         assign("t_end", request, "end_time", t_end, _units.TIME, self.units)
+        asked = request.end_time
         request.end_time -= start_time(self.status.spec)
         assign("frames", request, "frames", frames)
-        await self._change(
-            "ContinueJob", request, lambda job: job.spec.physics.end_time == request.end_time
-        )
+        try:
+            await self._change(
+                "ContinueJob", request, lambda job: job.spec.physics.end_time == request.end_time
+            )
+        except errors.InvalidArgument as error:
+            # The server's times count from the job's start.
+            said = re.match(r"end_time: \S+ (.*)", str(error))
+            if not said:
+                raise
+            spec = (await self.refresh()).status.spec
+            end = clock_time(spec, spec.physics.end_time)
+            reason = re.sub(r"(?<=the job's end, )\S+$", str(end), said[1])
+            raise errors.InvalidArgument(f"t_end: {asked} {reason}") from None
 
     async def delete(self, *, force: bool = False) -> None:
         """Removes the job and its frames. An unfinished one needs `force`."""
@@ -133,12 +138,13 @@ class AsyncJob(JobView):
         request = api.DeleteJobRequest(id=self.id, force=force)
         await self._connection.call("DeleteJob", request, recover=recover)
 
-    async def watch(self, *, timeout: float | None = None) -> AsyncGenerator[job_pb2.Job, None]:
+    async def watch(self, *, timeout: Real | None = None) -> AsyncGenerator[job_pb2.Job, None]:
         """The job's status now and as it changes, until it is finished or paused at a limit."""
+        seconds = None if timeout is None else real("timeout", timeout, "s", None)
         request = api.WatchJobRequest(id=self.id)
         settled = False
         stream = self._connection.stream(
-            "WatchJob", lambda: None if settled else request, deadline_after(timeout)
+            "WatchJob", lambda: None if settled else request, deadline_after(seconds)
         )
         try:
             async with aclosing(stream):
@@ -159,12 +165,12 @@ class AsyncJob(JobView):
                 settled = is_settled(self.status)
             if not settled:
                 raise errors.Timeout(
-                    f"job {self.id} was still {self.state} after {timeout} s; it goes on"
+                    f"job {self.id} was still {self.state} after {seconds:g} s; it goes on"
                 ) from None
             yield self.status
 
     async def wait(
-        self, *, timeout: float | None = None, progress: bool | None = None, check: bool = True
+        self, *, timeout: Real | None = None, progress: bool | None = None, check: bool = True
     ) -> Self:
         """Waits for the end, with a progress bar in a terminal or a notebook.
 
@@ -196,17 +202,10 @@ class AsyncJob(JobView):
         raise errors.JobPaused(f"job {self.id} is paused: {status.state_reason}", status)
 
     def _assembler(self, first: int, count: int | None, selection: Selection) -> Assembler:
-        for name in selection.keys() - Selection.__optional_keys__:
-            raise errors.InvalidArgument(f"{name}: is not one of fields, stride and float32")
         request = api.StreamFramesRequest(id=self.id, no_follow=True, events=True, outcomes=True)
         assign("first", request, "first_frame", first)
         assign("count", request, "max_frames", count)
-        assign("stride", request, "body_stride", selection.get("stride"))
-        assign("float32", request, "float32", selection.get("float32"))
-        if (fields := selection.get("fields")) is not None:
-            for name in [fields] if isinstance(fields, str) else fields:
-                request.fields.append(choice("fields", name, bodies_pb2.BodyField.DESCRIPTOR))
-            request.diagnostics_only = not request.fields
+        select(request, selection)
         assembler = Assembler(request, self.status)
         assembler.done = count == 0
         return assembler
@@ -251,6 +250,7 @@ class AsyncJob(JobView):
 
     async def frame(self, index: int = -1, **selection: Unpack[Selection]) -> Frame:
         """A frame that is stored now; by default the latest."""
+        index = whole("index", index)
         await self.refresh()
         count = self.status.frame_count
         if -count <= index < count:
@@ -262,7 +262,7 @@ class AsyncJob(JobView):
     async def result(
         self,
         *,
-        timeout: float | None = None,
+        timeout: Real | None = None,
         progress: bool | None = None,
         **selection: Unpack[Selection],
     ) -> Frame:
@@ -289,9 +289,7 @@ class AsyncJob(JobView):
         tables = [frame.events for frame in await self._without_bodies(events=True)]
         return concatenate([events_table([], self.units), *tables])
 
-    async def outcomes(
-        self, *, timeout: float | None = None, progress: bool | None = None
-    ) -> Table:
+    async def outcomes(self, *, timeout: Real | None = None, progress: bool | None = None) -> Table:
         """Waits for an ensemble, and returns a row for each of its systems."""
         if self.status.spec.HasField("ensemble"):
             last = await self.result(timeout=timeout, progress=progress, fields=())

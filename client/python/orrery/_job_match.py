@@ -23,7 +23,7 @@ _LEADING = ("task", "model", "integrator", "units")
 
 def _value(spec: job_pb2.JobSpec, path: str) -> Any:
     section, _, name = path.rpartition(".")
-    message = getattr(spec, section) if section else spec
+    message: Any = getattr(spec, section) if section else spec
     field, value = message.DESCRIPTOR.fields_by_name[name], getattr(message, name)
     if name == "units":
         return _units.name_of(value)

@@ -11,6 +11,7 @@ from typing import Any, TypedDict
 
 import grpc
 
+from orrery._parameters import Real, real
 from orrery.errors import InvalidArgument
 
 File = str | os.PathLike[str]
@@ -30,7 +31,7 @@ class Options(TypedDict, total=False):
     token_file: File | None  # Default: ORRERY_TOKEN_FILE.
     allow_plaintext_token: bool  # Lets a token go to another machine without TLS.
     user: str | None  # Who calls, on a server without authentication. Default: the login name.
-    reconnect: float  # Seconds to keep trying a server that went away. Default: 600.
+    reconnect: Real  # Seconds to keep trying a server that went away. Default: 600.
 
 
 @dataclass(frozen=True, repr=False)  # It holds the token.
@@ -131,7 +132,8 @@ def _route(address: str, target: str, local: bool, options: Options) -> Route:
     ]
     user = (options.get("user") or _login_name()).encode(errors="replace")
     metadata = (("orrery-user-bin", user),)
-    return Route(address, target, None, arguments, metadata, options.get("reconnect", 600.0))
+    reconnect = real("reconnect", options.get("reconnect", 600), "s", None)
+    return Route(address, target, None, arguments, metadata, reconnect)
 
 
 def private_route(address: str, options: Options) -> Route:

@@ -211,7 +211,8 @@ def _assign_several(name: str, spec: job_pb2.JobSpec, values: Any, units: str | 
             assign(name, entry, "type", kind)
             assign(name, entry, "softening", length, LENGTH, units)
     elif name == "shares":
-        spec.scheduling.device_shares.extend(_arrays.reals(name, values).ravel().tolist())
+        shares = _arrays.reals(name, _units.plain(name, values, NUMBER, None))
+        spec.scheduling.device_shares.extend(shares.ravel().tolist())
     else:
         for item in values if isinstance(values, list | tuple) else [values]:
             given = item if isinstance(item, Potential) else Potential(item)

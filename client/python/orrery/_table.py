@@ -8,6 +8,7 @@ import numpy as np
 
 from orrery import _units
 from orrery._arrays import Array
+from orrery.errors import InvalidArgument
 
 _SHOWN_ROWS = 10
 
@@ -54,8 +55,14 @@ class Table:
         return (self[row] for row in range(len(self)))
 
     def quantity(self, name: str) -> Any:
-        """A column as an astropy quantity."""
-        return self[name] << _units.astropy_unit(self.units, self._dimensions.get(name, ""))
+        """A column as an astropy quantity, with NaN for None."""
+        values = self[name]
+        if values.dtype.kind not in "biuf":
+            try:
+                values = values.astype(np.float64)
+            except (TypeError, ValueError):
+                raise InvalidArgument(f"name: the column {name} holds no numbers") from None
+        return values << _units.astropy_unit(self.units, self._dimensions.get(name, ""))
 
     def to_pandas(self) -> Any:
         return _units.extra("pandas").DataFrame(self.columns)
@@ -105,9 +112,14 @@ def _cell(value: object) -> str:
 
 def column(values: Sequence[Any]) -> Array:
     """An array of numbers or of strings if the values allow, else one of objects."""
+    if not values:
+        return np.array([])
     for kinds in (int | float | np.number, str):
         if all(isinstance(value, kinds) for value in values):
-            return np.array(values)
+            array = np.array(values)
+            # Integers that no one type holds would be rounded.
+            if array.dtype.kind != "f" or not all(isinstance(v, int | np.integer) for v in values):
+                return array
     return np.fromiter(values, object, len(values))
 
 
