@@ -140,7 +140,7 @@ def test_times_of_waiting_may_be_quantities(server):
 
 
 def test_a_default_in_a_sweep_is_nan_as_a_quantity(api):
-    vary = {"dt": [None, 0.01], "potentials": [None, [orrery.Potential("plummer", 1e-9, 1)]]}
+    vary = {"dt": [None, 0.01], "labels": [None, {"a": "b"}]}
     table = api.sweep(earth("au/yr/Msun"), vary=vary, integrator="wh", t_end=0.1).to_astropy()
     np.testing.assert_array_equal(table["dt"].to_value("yr"), [np.nan, np.nan, 0.01, 0.01])
 

@@ -101,3 +101,9 @@ def test_an_absorbed_body_stays_gone(api):
     np.testing.assert_allclose(merged.to_elements()["a"], [np.nan, np.nan, 2])
     with pytest.warns(OrreryWarning, match="1 absorbed body is left out"):
         assert api.run(merged, **YEAR).mass.tolist() == [1, 1e-3]
+
+
+def test_a_file_that_allows_one_g_is_read(tmp_path):
+    (tmp_path / "gm.csv").write_text("GM,x,y,z,vx,vy,vz\n1,0,0,0,0,0,0\n1,1,0,0,0,0,0\n")
+    with pytest.warns(OrreryWarning, match="G must be 1"):
+        assert orrery.read(tmp_path / "gm.csv", units="nbody").mass.tolist() == [1, 1]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -61,7 +62,8 @@ def _may_be_orbits(path: str, bodies: Bodies) -> bool:
     rows = bodies.system == bodies.system[0] if "system" in bodies else slice(None)
     mass, velocity = bodies.mass[rows], bodies.velocity[rows]
     fastest = max(velocity.max(), -velocity.min())
-    return bool(np.abs(mass @ velocity).max() <= 1e-12 * mass.sum() * fastest)
+    with np.errstate(all="ignore"):
+        return bool(np.abs(mass @ velocity).max() <= 1e-12 * mass.sum() * fastest)
 
 
 def read(
@@ -95,11 +97,12 @@ def read(
 
     bodies = bodies_of(load(G))
     # The library does not say whether it read elements; if it did, another G gives other speeds.
-    if not os.path.isfile(name):  # A pipe can be read only once.
-        placed = elements is not None
-    elif placed := _may_be_orbits(name, bodies):
-        probe = load(bodies.G * (1 + 1e-9)).arrays()
-        placed = not np.array_equal(probe["velocity"], bodies.velocity)
+    placed = elements is not None
+    if os.path.isfile(name):  # A pipe can be read only once.
+        with suppress(errors.InvalidArgument):  # Some files allow just one G.
+            placed = _may_be_orbits(name, bodies) and not np.array_equal(
+                load(bodies.G * (1 + 1e-9)).arrays()["velocity"], bodies.velocity
+            )
     return as_placed(bodies) if placed else bodies
 
 

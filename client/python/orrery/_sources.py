@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,8 @@ def _read(path: str | os.PathLike[str], units: str | None, G: Any) -> Bodies:
     try:
         return read(path, units=units, G=G)
     except InvalidArgument as error:
-        if "leave out --units" in str(error) and os.path.isfile(os.path.expanduser(path)):
+        piped = os.fspath(path) == "-" or Path(path).expanduser().is_fifo()
+        if "leave out --units" in str(error) and not piped:
             with suppress(InvalidArgument):
                 if (bodies := read(path)).units:
                     return bodies

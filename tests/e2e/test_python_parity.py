@@ -1,0 +1,68 @@
+"""The Python client and the command line treat the same input alike."""
+
+import re
+
+import pandas as pd
+import pytest
+from harness.server import ROOT
+from orrery import Bodies, InvalidArgument, OrreryWarning, read, write
+from orrery._columns import MEANINGS
+from python_rig import api, environment, planet, same
+
+__all__ = ["api", "environment"]  # Fixtures.
+
+
+@pytest.fixture
+def cli(orrery, server):
+    """Takes the keywords of the Python client."""
+
+    def call(command, path, status=0, **keywords):
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in keywords.items()]
+        return orrery(command, path, *flags, server=server, status=status)
+
+    return call
+
+
+@pytest.mark.parametrize("first", ["python", "cli"])
+def test_both_find_a_request_ids_job_and_refuse_another(api, cli, tmp_path, first):
+    bodies = planet(units="au/yr/Msun").replace(radius=1e-3, id=[4, 2], time=0.3)
+    write(path := tmp_path / "a.npz", bodies)
+    write(other := tmp_path / "b.npz", bodies.replace(mass=[2, 1e-6]))
+    given = {"t_end": 0.9, "integrator": "radau", "collisions": "merge"}
+    given["request_id"] = f"parity-{first}"
+    api.run(path, **given) if first == "python" else cli("run", path, **given)
+    assert cli("submit", path, **given).stdout.strip() == api.submit(path, **given).id
+    for source, change in (other, {}), (path, {"t_end": 2}), (path, {"frames": 3}):
+        assert "a different job" in cli("submit", source, 2, **given | change).stderr
+        with pytest.raises(InvalidArgument, match="a different job"):
+            api.run(source, **given | change)
+
+
+def test_neither_sweeps_g_over_orbital_elements(api, cli, tmp_path):
+    write(path := tmp_path / "orbits.csv", planet(), elements="jacobi")
+    assert "follow from it" in cli("sweep", path, 2, G="1,2", t_end=1).stderr
+    with pytest.raises(InvalidArgument, match="follow from it"):
+        api.sweep(path, vary={"G": [1, 2]}, t_end=1)
+
+
+def test_both_leave_out_absorbed_bodies(api, cli, tmp_path):
+    merged = Bodies.from_elements([1, 0, 1e-3], a=[0, 1, 2]).replace(absorbed=[0, 1, 0])
+    write(path := tmp_path / "merged.csv", merged)
+    given, words = {"t_end": 1, "integrator": "radau"}, "1 absorbed body is left out"
+    assert words in cli("run", path, output="out.csv", **given).stderr
+    with pytest.warns(OrreryWarning, match=words):
+        same(api.run(path, **given), read(tmp_path / "out.csv"))
+
+
+def test_a_table_takes_every_name_that_a_text_file_does(tmp_path):
+    source = (ROOT / "client/formats/text_columns.cc").read_text()
+    lines = re.findall(r'"([a-z0-9 ]+)"', re.search(r"kAliases\[\] = {(.*?)};", source, re.S)[1])
+    names = {name: line.split()[0] for line in lines for name in line.split()}
+    del names["gm"]  # It also fixes G, so a table must say mass.
+    assert names.items() <= MEANINGS.items() and "eps" in names
+    whole = planet().replace(id=[4, 2], type=1, softening=0.5, radius=2, system=3, absorbed=0)
+    for name, usual in names.items():
+        table = pd.DataFrame(whole.to_table().columns).drop(columns="G")
+        table = table.rename(columns={usual: name.title()})
+        table.to_csv(tmp_path / "a.csv", index=False)
+        same(Bodies.from_table(table), read(tmp_path / "a.csv"))
