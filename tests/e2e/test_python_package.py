@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 import pytest
@@ -33,6 +34,16 @@ def install(tmp_path):
         return lambda code: run(sys.executable, "-c", code, cwd=tmp_path, env=bare)
 
     return pip
+
+
+def test_nothing_asks_for_the_package_by_name():
+    """An unrelated project has that name in the public index."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    assert sorted(extras.pop("all")) == sorted(need for one in extras.values() for need in one)
+    texts = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("client/python/orrery/*.py")]
+    by_name = r"""pip install (-\S+ )*["']?orrery(?![-\w]|(\[\w+\])? @)"""
+    assert [path.name for path in texts if re.search(by_name, path.read_text())] == []
 
 
 def test_the_wheel_runs_a_file_with_its_own_server_and_libraries(install, tmp_path):
