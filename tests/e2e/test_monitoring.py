@@ -144,7 +144,8 @@ def alerts_once(prometheus, *names):
 
     def probe():
         active = {alert["labels"]["alertname"] for alert in prometheus.get("alerts")["alerts"]}
-        return active >= set(names) and active
+        # That one follows whatever else writes to this machine's disk; promtool tests it.
+        return active >= set(names) and active - {"OrreryDiskLow"}
 
     return eventually(probe)
 
