@@ -5,9 +5,7 @@
 #include <filesystem>
 #include <limits>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
 #include "client/cli/clock.h"
@@ -19,17 +17,11 @@
 #include "client/cli/tables.h"
 #include "client/cli/values.h"
 #include "client/formats/formats.h"
+#include "client/formats/series.h"
 #include "client/formats/unit_names.h"
 
 namespace orrery::cli {
 namespace {
-
-constexpr const char* kFrameMark = "{frame}";
-
-std::string FramePath(const std::string& pattern, int64_t index) {
-  return absl::StrReplaceAll(pattern,
-                             {{kFrameMark, absl::StrCat(absl::Dec(index, absl::kZeroPad4))}});
-}
 
 // Frames are finite, so an infinity is float32's overflow. Beside larger values, one that is too
 // small for it does no harm. `nonzero` says that the array had a value other than 0.
@@ -58,12 +50,18 @@ absl::Status CheckFloat32(const client::Frame& frame, bool whole) {
   return CheckFloat32("potential", bodies.potential, whole && at.potential_energy() < 0);
 }
 
-bool IsSameFile(const std::string& one, const std::string& other) {
-  std::error_code ignored;
-  const auto resolve = [&](const std::string& path) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
-  };
-  return !formats::OutputFile::IsStream(one) && resolve(one) == resolve(other);
+// Frames are numbered from 0, so a run that goes on from one would replace those before it too.
+absl::Status CheckSeriesSparesInput(const Arguments& arguments) {
+  if (arguments.files.empty() || !formats::IsSeries(arguments.output) ||
+      !formats::WouldReplace(arguments.output, arguments.files[0])) {
+    return absl::OkStatus();
+  }
+  const std::filesystem::path pattern = arguments.output;
+  const std::string other = pattern.parent_path() / ("next_" + pattern.filename().string());
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the input ", arguments.files[0], " is one of the series ", arguments.output,
+      ", which this run would replace from frame 0; give the new series another name, as -o ",
+      ShellWord(other)));
 }
 
 absl::Status CheckTablePaths(const Arguments& arguments) {
@@ -77,7 +75,7 @@ absl::Status CheckTablePaths(const Arguments& arguments) {
       return absl::InvalidArgumentError(status.message());
     }
     for (const auto& [content, other] : taken) {
-      if (!IsSameFile(path, other)) continue;
+      if (!formats::WouldReplace(other, path)) continue;
       return absl::InvalidArgumentError(
           absl::StrCat("--", table, " would replace the ", content, " in ", path));
     }
@@ -104,13 +102,14 @@ absl::StatusOr<FrameSaver> FrameSaver::Create(const Arguments& arguments, Consol
                     .float32 = arguments.float32,
                     .frame = true};
   saver.path_ = arguments.output;
-  saver.series_ = absl::StrContains(arguments.output, kFrameMark);
+  saver.series_ = formats::IsSeries(arguments.output);
   saver.diagnostics_.path = arguments.diagnostics;
   saver.events_.path = arguments.events;
   saver.outcomes_.path = arguments.outcomes;
   if (!saver.path_.empty()) {
-    RETURN_IF_ERROR(formats::CheckWritable(FramePath(saver.path_, 0), saver.options_));
+    RETURN_IF_ERROR(formats::CheckWritable(formats::FramePath(saver.path_, 0), saver.options_));
   }
+  RETURN_IF_ERROR(CheckSeriesSparesInput(arguments));
   RETURN_IF_ERROR(CheckTablePaths(arguments));
   saver.grid_ = arguments.grid;
   if (saver.options_.coordinates != formats::Coordinates::kCartesian &&
@@ -173,8 +172,9 @@ absl::Status FrameSaver::CheckTables(const v1::JobSpec& spec) const {
                          ? spec.task() != v1::TASK_FORCES
                          : has(v1::BODY_FIELD_MASS) && has(v1::BODY_FIELD_POSITION) &&
                                has(v1::BODY_FIELD_VELOCITY);
-  return path_.empty() || whole ? absl::OkStatus()
-                                : formats::CheckWritable(FramePath(path_, 0), options_, whole);
+  return path_.empty() || whole
+             ? absl::OkStatus()
+             : formats::CheckWritable(formats::FramePath(path_, 0), options_, whole);
 }
 
 absl::Status FrameSaver::Write(const std::string& path, const v1::Job& job, client::Frame& frame) {
@@ -249,7 +249,7 @@ absl::Status FrameSaver::FetchIds(const client::Client& client, const v1::Job& j
 absl::Status FrameSaver::Add(const client::Client& client, const v1::Job& job,
                              client::Frame& frame) {
   PutOnClock(job.spec(), frame);
-  if (series_) RETURN_IF_ERROR(Write(FramePath(path_, frame.index), job, frame));
+  if (series_) RETURN_IF_ERROR(Write(formats::FramePath(path_, frame.index), job, frame));
   if (!diagnostics_.path.empty()) {
     RETURN_IF_ERROR(diagnostics_.Open());
     RETURN_IF_ERROR(diagnostics_.file->Write(DiagnosticsRows(job, frame, added_ == 0)));
@@ -301,7 +301,13 @@ absl::Status FrameSaver::SaveOneFrame(const client::Client& client, const v1::Jo
 
 absl::Status FrameSaver::Finish(const client::Client& client, const v1::Job& job) {
   const std::string frames = absl::StrCat(" (", Counted(added_, "frame", "frames"), ")");
-  if (series_ && added_ > 0) report_ += Fact("Saved", path_ + frames);
+  if (series_ && last_added_) {
+    report_ += Fact("Saved", path_ + frames);
+    const int64_t count = std::max(job.frame_count(), *last_added_ + 1);
+    const auto leftovers =
+        formats::DescribeLeftovers(path_, [&](int64_t frame) { return frame >= count; });
+    if (leftovers) console_->Warn(*leftovers);
+  }
   const auto commit = [&](Table& table, const char* one, const char* many) -> absl::Status {
     if (table.file == nullptr) return absl::OkStatus();
     RETURN_IF_ERROR(table.file->Commit());

@@ -60,7 +60,7 @@ class FrameSaver {
   std::span<const int64_t> ids() const { return ids_ ? *ids_ : std::span<const int64_t>(); }
 
   // Completes the tables. If -o names one file, saves in it the last frame that was added,
-  // or with none, the one that the options name.
+  // or with none, the one that the options name. Warns of a series' files past the job's frames.
   absl::Status Finish(const client::Client& client, const v1::Job& job);
 
   // All of the above, for the frames that are stored now.

@@ -4,8 +4,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "base/status_macros.h"
+#include "client/formats/series.h"
 
 namespace orrery::render {
 
@@ -23,20 +23,16 @@ absl::StatusOr<Output> Output::Create(const std::string& path, int frames_a_seco
         "cannot tell the format of ", path,
         "; end it in .png for a picture, or in .apng, .mp4, .webm or .gif for a movie"));
   }
-  if (extension != ".png" && output.PathOfFrame(0) != path) {
+  if (extension != ".png" && formats::IsSeries(path)) {
     return absl::InvalidArgumentError("{frame} goes with .png; a movie holds every frame");
   }
-  if (const absl::Status check = OutputFile::Check(output.PathOfFrame(0)); !check.ok()) {
+  if (const absl::Status check = OutputFile::Check(formats::FramePath(path, 0)); !check.ok()) {
     return absl::InvalidArgumentError(check.message());
   }
   return output;
 }
 
-std::string Output::PathOfFrame(int64_t frame) const {
-  return absl::StrReplaceAll(path_, {{"{frame}", absl::StrCat(absl::Dec(frame, absl::kZeroPad4))}});
-}
-
-bool Output::moves() const { return extension_ != ".png" || PathOfFrame(0) != path_; }
+bool Output::moves() const { return extension_ != ".png" || formats::IsSeries(path_); }
 
 absl::Status Output::Begin(int64_t count, int width, int height) {
   if (extension_ == ".png") return absl::OkStatus();
@@ -52,7 +48,7 @@ absl::Status Output::Begin(int64_t count, int width, int height) {
 absl::Status Output::Add(int64_t frame, const Image& image) {
   if (ffmpeg_ != nullptr) return ffmpeg_->Add(image);
   ASSIGN_OR_RETURN(const std::string bytes, apng_ ? apng_->Add(image) : EncodePng(image));
-  return apng_ ? file_->Write(bytes) : OutputFile::Replace(PathOfFrame(frame), bytes);
+  return apng_ ? file_->Write(bytes) : OutputFile::Replace(formats::FramePath(path_, frame), bytes);
 }
 
 absl::Status Output::Finish() {

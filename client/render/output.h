@@ -24,6 +24,7 @@ class Output {
 
   // Whether it takes more than one picture.
   bool moves() const;
+  const std::string& path() const { return path_; }
 
   // Call Begin(), then Add() `count` times with images of that size, then Finish().
   absl::Status Begin(int64_t count, int width, int height);
@@ -32,8 +33,6 @@ class Output {
 
  private:
   Output() = default;
-
-  std::string PathOfFrame(int64_t frame) const;
 
   std::string path_;
   std::string extension_;

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
+#include "client/formats/series.h"
 #include "client/render/picture.h"
 
 namespace orrery::render {
@@ -65,6 +66,12 @@ absl::StatusOr<Report> Render(const Run& run, const Options& options, Output& ou
                    style == Style::kOrbits ? DrawOrbits(commission) : DrawDensity(commission));
   if (done != std::ssize(frames)) return absl::DataLossError("some frames did not come");
   RETURN_IF_ERROR(output.Finish());
+  const auto stale = [&](int64_t frame) {
+    return frame > run.first && !std::ranges::binary_search(frames, frame);
+  };
+  if (const auto leftovers = formats::DescribeLeftovers(output.path(), stale)) {
+    report.notes.push_back(*leftovers);
+  }
   report.style = style;
   report.pictures = done;
   return report;
