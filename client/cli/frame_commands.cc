@@ -4,11 +4,11 @@
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
 #include "client/cli/commands.h"
+#include "client/cli/frame_choice.h"
 #include "client/cli/frame_saver.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/job_text.h"
 #include "client/cli/json.h"
-#include "client/cli/names.h"
 #include "client/cli/session.h"
 #include "client/cli/tables.h"
 
@@ -47,15 +47,8 @@ std::string FrameLines(const client::Frame& frame, std::span<const int64_t> ids,
 }
 
 absl::Status CheckFrameExists(const v1::Job& job, int64_t index) {
-  const int64_t count = job.frame_count();
-  if (count == 0) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("job ", job.id(), " is ", Name(job.state()), " and has no frames",
-                     client::IsFinished(job) ? "" : " yet; `orrery wait` waits for it"));
-  }
-  if (index >= -count && index < count) return absl::OkStatus();
-  return absl::OutOfRangeError(
-      absl::StrCat("job ", job.id(), " has no frame ", index, "; it has frames 0 to ", count - 1));
+  RETURN_IF_ERROR(CheckHasFrames(job));
+  return PlaceOfFrame(index, job.frame_count(), "job " + job.id()).status();
 }
 
 }  // namespace
@@ -120,10 +113,7 @@ absl::Status Fetch(const Arguments& arguments, Console& console) {
   RETURN_IF_ERROR(
       CheckFrameExists(job, arguments.frame.value_or(arguments.first_frame.value_or(0))));
   RETURN_IF_ERROR(saver.SaveStored(session.client, job));
-  if (job.state() != v1::JOB_STATE_SUCCEEDED && !arguments.frame) {
-    console.Warn(absl::StrCat("the job is ", Name(job.state()),
-                              ", so its frames stop short of the end time"));
-  }
+  WarnIfFramesStopShort(job, arguments, console);
   console.Result(arguments.json ? JobJson(job) : saver.report());
   return absl::OkStatus();
 }

@@ -10,6 +10,7 @@
 #include "client/cli/clock.h"
 #include "client/cli/commands.h"
 #include "client/cli/display.h"
+#include "client/cli/frame_choice.h"
 #include "client/cli/frame_saver.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/names.h"
@@ -31,14 +32,9 @@ bool NamesJob(const std::vector<std::string>& sources) {
 // Of `count` frames, those that the options choose. `whose` reads as "job X".
 absl::StatusOr<render::Run> ChooseFrames(const Arguments& arguments, int64_t count,
                                          const std::string& whose) {
-  const auto place = [&](int64_t index) -> absl::StatusOr<int64_t> {
-    if (index >= -count && index < count) return index < 0 ? index + count : index;
-    return absl::OutOfRangeError(
-        absl::StrCat(whose, " has no frame ", index, "; it has frames 0 to ", count - 1));
-  };
   render::Run run;
-  ASSIGN_OR_RETURN(run.first, place(arguments.first_frame.value_or(0)));
-  ASSIGN_OR_RETURN(run.last, place(arguments.frame.value_or(-1)));
+  ASSIGN_OR_RETURN(run.first, PlaceOfFrame(arguments.first_frame.value_or(0), count, whose));
+  ASSIGN_OR_RETURN(run.last, PlaceOfFrame(arguments.frame.value_or(-1), count, whose));
   if (run.first > run.last) return absl::InvalidArgumentError("--first-frame is after --frame");
   return run;
 }
@@ -83,18 +79,12 @@ absl::StatusOr<render::Run> RunOfJob(const Arguments& arguments, const client::C
     return absl::Status(job.status().code(), absl::StrCat("there is no file ", id,
                                                           "; as a job: ", job.status().message()));
   }
-  if (job->frame_count() == 0) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("job ", id, " is ", Name(job->state()), " and has no frames"));
-  }
+  RETURN_IF_ERROR(CheckHasFrames(*job));
   if (!arguments.settings.empty()) {
     return absl::InvalidArgumentError("--units and --G go with a file; a job has its own");
   }
   ASSIGN_OR_RETURN(render::Run run, ChooseFrames(arguments, job->frame_count(), "job " + id));
-  if (job->state() != v1::JOB_STATE_SUCCEEDED && !arguments.frame) {
-    console.Warn(absl::StrCat("the job is ", Name(job->state()),
-                              ", so its frames stop short of the end time"));
-  }
+  WarnIfFramesStopShort(*job, arguments, console);
   run.isolated = job->spec().physics().external_potentials().empty() && !job->spec().has_ensemble();
   run.read = [&, job = *job](int64_t from, int64_t to, const render::Run::Take& take) {
     v1::StreamFramesRequest request;
