@@ -26,8 +26,8 @@ orrery_library(orrery_formats
           series.cc
           snapshot.cc systems.cc text_columns.cc text_dialects.cc text_elements.cc text_fields.cc
           text_layout.cc text_numbers.cc text_plain_rows.cc text_reader.cc text_units.cc
-          text_writer.cc tipsy_reader.cc tipsy_writer.cc unit_names.cc writing.cc yt_hdf5_reader.cc
-          zip.cc
+          text_writer.cc tipsy_reader.cc tipsy_writer.cc unit_names.cc unit_rules.cc writing.cc
+          yt_hdf5_reader.cc zip.cc
   DEPS orrery_base orrery_hdf5 absl::strings FastFloat::fast_float ZLIB::ZLIB)
 
 # For other languages. It lies beside the programs, and exports the C interface alone.

@@ -10,7 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
 #include "client/formats/systems.h"
-#include "client/formats/unit_names.h"
+#include "client/formats/unit_rules.h"
 
 namespace orrery::formats {
 namespace {
@@ -56,73 +56,6 @@ absl::Status WeedOutFaults(const std::string& name, const ReadOptions& options, 
   }
   reading.notes.push_back(absl::StrCat(name, ": skipped ", share, "; ", fault));
   bodies = Select(bodies, sound);
-  return absl::OkStatus();
-}
-
-// Other editions of the constants agree this well.
-bool SameGravity(double one, double other) { return std::abs(one / other - 1) <= 2e-3; }
-
-// Finds G from the units, and their name from their sizes.
-absl::Status CompleteUnits(const std::string& name, Snapshot& bodies) {
-  constexpr double kGravityCgs = 6.6743e-8;
-  double& constant = bodies.gravitational_constant;
-  const UnitSystem* units = FindUnits(bodies.units).value_or(nullptr);
-  if (bodies.unit_sizes) {
-    const UnitSizes sizes = *bodies.unit_sizes;
-    if (!ParseUnitSizes(FormatUnitSizes(sizes))) {
-      return Malformed(name,
-                       "its units have sizes that are not positive: " + FormatUnitSizes(sizes));
-    }
-    const bool exact = MatchUnits(sizes, 1e-6) != nullptr;
-    units = MatchUnits(sizes, 1e-3);
-    if (constant == 0 && !exact) {
-      const double speed = sizes.centimetres_per_second;
-      constant = kGravityCgs * sizes.grams / (sizes.centimetres * speed * speed);
-      if (constant == 0) return Malformed(name, "its units make G too small for float64");
-    }
-    if (exact) bodies.unit_sizes.reset();
-  }
-  if (constant == 0 && units != nullptr) constant = units->gravitational_constant;
-  if (constant < 0 || !std::isfinite(constant)) {
-    return Malformed(name, absl::StrCat("it makes G ", constant, ", which must be positive"));
-  }
-  const bool named = units != nullptr && SameGravity(constant, units->gravitational_constant);
-  bodies.units = named ? units->name : "";
-  return absl::OkStatus();
-}
-
-absl::Status ApplyUnitOptions(const std::string& name, const ReadOptions& options,
-                              Reading& reading) {
-  Snapshot& bodies = reading.snapshot;
-  double& constant = bodies.gravitational_constant;
-  if (!options.units.empty()) {
-    ASSIGN_OR_RETURN(const UnitSystem* asked, FindUnits(options.units));
-    const bool stated = !bodies.units.empty() || bodies.unit_sizes;
-    if (stated ? bodies.units != asked->name
-               : constant > 0 && !SameGravity(constant, asked->gravitational_constant)) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(name, " is in ",
-                       bodies.units.empty() ? absl::StrCat("units where G is ", constant)
-                                            : "the units " + bodies.units,
-                       ", not ", asked->name, "; nothing is converted, so leave out --units"));
-    }
-    bodies.units = asked->name;
-    if (constant == 0) constant = asked->gravitational_constant;
-  }
-  const double given = options.gravitational_constant;
-  if (given == 0) return absl::OkStatus();
-  if (constant > 0 && !SameGravity(given, constant)) {
-    if (!options.units.empty()) {
-      return absl::InvalidArgumentError(absl::StrCat(name, " is in the units ", bodies.units,
-                                                     ", where G is ", constant, " and not ", given,
-                                                     "; leave out --G"));
-    }
-    reading.notes.push_back(
-        absl::StrCat(name, ": G = ", given, " replaces the file's ", constant, ", and its units"));
-    bodies.units.clear();
-    bodies.unit_sizes.reset();
-  }
-  constant = given;
   return absl::OkStatus();
 }
 
@@ -187,10 +120,7 @@ absl::Status FinishReading(const std::string& name, const ReadOptions& options, 
   RETURN_IF_ERROR(WeedOutFaults(name, options, reading));
   const std::vector<int64_t> order = GroupingOrder(bodies.system);
   if (!order.empty()) bodies = Select(bodies, order);
-  RETURN_IF_ERROR(CompleteUnits(name, bodies));
-  RETURN_IF_ERROR(ApplyUnitOptions(name, options, reading));
-  reading.needs_units = reading.needs_units && bodies.gravitational_constant == 0;
-  return absl::OkStatus();
+  return SettleUnits(name, options, reading);
 }
 
 }  // namespace orrery::formats

@@ -35,6 +35,7 @@ struct NpyPlan {
   std::vector<NpyColumn> columns;
   std::set<std::string> unused;
   bool guessed_id = false;  // By the number of columns alone.
+  bool gm = false;          // It has the masses, under the name GM.
 };
 
 Role ArrayRole(std::string_view name) {
@@ -56,6 +57,7 @@ NpyPlan PlanStructure(const NpyHeader& header) {
       plan.unused.insert(field.name);
       continue;
     }
+    plan.gm = plan.gm || NamesGm(field.name);
     for (int64_t axis = 0; axis < field.count; ++axis) {
       plan.columns.push_back(
           {RoleAfter(role, axis), field.offset + axis * field.type->bytes, *field.type});
@@ -107,6 +109,7 @@ absl::StatusOr<NpyPlan> PlanTable(const std::string& name, const NpyHeader& head
   }
   NpyPlan plan = PlanColumns(header, roles);
   plan.unused = unused;
+  plan.gm = std::ranges::any_of(SplitFields(options.columns, ','), NamesGm);
   plan.guessed_id = options.columns.empty() && roles[0] == Role::kId;
   if (!plan.columns.empty()) return plan;
   return Malformed(
@@ -135,6 +138,7 @@ absl::StatusOr<NpyPlan> PlanMember(const std::string& name, const std::string& k
                                         role == Role::kIgnored ? "(n, 3)" : "(n)"));
   }
   if (plan.columns.empty()) plan.unused.insert(key);
+  plan.gm = NamesGm(key);
   return plan;
 }
 
@@ -262,7 +266,7 @@ absl::StatusOr<Reading> ReadNpy(InputFile& file, const ReadOptions& options) {
   ASSIGN_OR_RETURN(const NpyHeader header, ReadNpyHeader(file.name(), source, file.size()));
   ASSIGN_OR_RETURN(const NpyPlan plan, PlanTable(file.name(), header, options));
   ASSIGN_OR_RETURN(const int64_t count, CheckPlans(file.name(), {plan}, plan.unused));
-  Reading reading;
+  Reading reading{.masses_are_gm = plan.gm};
   RETURN_IF_ERROR(FollowPlan(file.name(), plan, source, count, reading.snapshot));
   NoteUnused(file.name(), plan.unused, reading);
   return reading;
@@ -319,6 +323,7 @@ absl::StatusOr<Reading> ReadNpz(InputFile& file, const ReadOptions& options) {
     RETURN_IF_ERROR(ReadNpyHeader(name_of(i), source, members[i].bytes).status());
     RETURN_IF_ERROR(FollowPlan(name_of(i), plans[i], source, count, reading.snapshot));
   }
+  reading.masses_are_gm = std::ranges::any_of(plans, &NpyPlan::gm);
   NoteUnused(file.name(), unused, reading);
   return reading;
 }

@@ -42,6 +42,7 @@ struct Reading {
   std::string format;
   // The format has no G by custom, and neither the file nor the options gave one.
   bool needs_units = false;
+  bool masses_are_gm = false;  // So G is 1.
   int64_t skipped_rows = 0;
   std::vector<std::string> notes;  // What was left out or reinterpreted, for the user to see.
 };

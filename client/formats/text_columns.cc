@@ -178,6 +178,8 @@ Role FindRole(std::string_view name) {
   return Role::kIgnored;
 }
 
+bool NamesGm(std::string_view name) { return Key(name) == "gm"; }
+
 Columns ParseHeader(std::string_view line, size_t width) {
   constexpr size_t kLongestHeader = 1 << 14;
   line = line.substr(0, kLongestHeader);

@@ -43,6 +43,8 @@ using Columns = std::vector<Column>;
 
 // What one name means; kIgnored if nothing.
 Role FindRole(std::string_view name);
+// Whether a name of the mass is that of G times it.
+bool NamesGm(std::string_view name);
 // The role of a vector's first column; kIgnored if `name` is no vector's.
 Role FindVector(std::string_view name);
 

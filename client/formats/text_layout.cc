@@ -141,7 +141,8 @@ std::optional<Header> FindNumberedComments(const std::vector<Line>& preamble) {
     if (!words.empty() && absl::StartsWithIgnoreCase(words[0], "col")) words.erase(words.begin());
     if (!line.comment || words.size() < 2 || words[0] != std::to_string(count + 1)) continue;
     if (count++ == 0) first_line = line.number;
-    absl::StrAppend(&names, words[1], ",");
+    const bool unit = words.size() > 2 && words[2].starts_with('[') && words[2].ends_with(']');
+    absl::StrAppend(&names, words[1], unit ? words[2] : "", ",");
   }
   Columns columns = ParseHeader(names, count);
   if (CountRequiredRoles(columns) < kRequiredRoles - 1) return std::nullopt;
@@ -204,7 +205,7 @@ bool HasRowNames(const Layout& layout, size_t width) {
   return layout.columns.size() + 1 == width && 2 * named > std::ssize(layout.rows);
 }
 
-// Whether angles are radians, or periods days, may be said only there.
+// The columns' units may be given only there.
 void TakeUnitsRow(const std::string& row, Layout& layout) {
   const std::vector<std::string_view> cells = SplitFields(row, layout.separator);
   for (size_t i = 0; cells.size() == layout.columns.size() && i < cells.size(); ++i) {
@@ -330,7 +331,7 @@ absl::StatusOr<Layout> FindLayout(LineReader& lines, const std::string& name,
     if (const absl::Status status = CheckColumns(layout.columns); !status.ok()) {
       return LineError(name, header->line, status.message());
     }
-    if (HasElements(layout.columns)) TakeUnitsRow(units_row, layout);
+    TakeUnitsRow(units_row, layout);
     if (HasRowNames(layout, width)) layout.columns.insert(layout.columns.begin(), Column{});
   } else if (!layout.rows.empty()) {
     ASSIGN_OR_RETURN(layout.columns,

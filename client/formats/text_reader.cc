@@ -62,7 +62,7 @@ class RowReader {
     RETURN_IF_ERROR(lines.status());
     RETURN_IF_ERROR(CheckWhole());
     AddNotes();
-    RETURN_IF_ERROR(SettleUnits(name_, layout_, options_, reading_));
+    RETURN_IF_ERROR(SettleTextUnits(name_, layout_, options_, reading_));
     GroupSystems();
     if (elements_) RETURN_IF_ERROR(PlaceBodies(name_, layout_, options_, lines_, reading_));
     return std::move(reading_);
@@ -303,9 +303,6 @@ class RowReader {
     Columns ignored;
     for (const Column& column : layout_.columns) {
       if (column.role == Role::kIgnored && !column.name.empty()) ignored.push_back(column);
-      if (column.role == Role::kMass && absl::StartsWithIgnoreCase(column.name, "g")) {
-        reading_.notes.push_back(name_ + ": GM is read as the mass, so G must be 1");
-      }
     }
     if (!ignored.empty()) {
       reading_.notes.push_back(

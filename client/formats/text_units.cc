@@ -1,13 +1,14 @@
 #include "client/formats/text_units.h"
 
-#include <cmath>
+#include <algorithm>
 #include <optional>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "base/status_macros.h"
 #include "client/formats/text_fields.h"
 #include "client/formats/unit_names.h"
+#include "client/formats/unit_rules.h"
 
 namespace orrery::formats {
 namespace {
@@ -49,48 +50,56 @@ const UnitSystem* StatedUnits(const std::string& name, const Layout& layout, Rea
   return units;
 }
 
+absl::Status CheckColumnUnits(const std::string& name, const Columns& columns,
+                              const UnitSystem& units) {
+  for (const Column& column : columns) {
+    const std::optional<Dimension> dimension = DimensionOf(column);
+    if (!dimension || !Contradicts(units, *dimension, column.unit)) continue;
+    return absl::InvalidArgumentError(absl::StrCat(
+        name, ": the column ", Quote(column.name), " is in ", column.unit, ", but the units are ",
+        units.name, "; nothing is converted, so convert it, or choose other --units"));
+  }
+  return absl::OkStatus();
+}
+
+// They set nothing, as McLuster writes the same header over numbers in N-body units.
+void NoteColumnUnits(const std::string& name, const Columns& columns, Reading& reading) {
+  const auto fits = [&](const UnitSystem& units) {
+    return CheckColumnUnits(name, columns, units).ok();
+  };
+  if (fits(*FindUnits("nbody").value())) return;
+  std::vector<std::string> options;
+  for (const UnitSystem& units : UnitSystems()) {
+    if (fits(units)) options.push_back(absl::StrCat("--units ", units.name));
+  }
+  if (options.empty()) options = {"G in those units with --G"};
+  reading.notes.push_back(
+      absl::StrCat(name, ": the units in its header do not set G, which is taken for 1; pass ",
+                   absl::StrJoin(options, " or "),
+                   " if they are right, or --G 1 if the numbers are in N-body units"));
+}
+
 }  // namespace
 
-absl::Status SettleUnits(const std::string& name, const Layout& layout, const ReadOptions& options,
-                         Reading& reading) {
-  Snapshot& snapshot = reading.snapshot;
-  const UnitSystem* units = StatedUnits(name, layout, reading);
-  if (!options.units.empty()) {
-    ASSIGN_OR_RETURN(const UnitSystem* asked, FindUnits(options.units));
-    if (units != nullptr && units != asked) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(name, " is in the units ", units->name, ", not ", asked->name,
-                       "; nothing is converted, so leave out --units"));
-    }
-    units = asked;
-  }
-  double& constant = snapshot.gravitational_constant;
-  if (options.gravitational_constant > 0) constant = options.gravitational_constant;
-  if (units == nullptr) return absl::OkStatus();
-
-  constexpr double kAgreement = 2e-3;  // Of other editions of the constants.
-  if (constant == 0) constant = units->gravitational_constant;
-  if (std::abs(constant / units->gravitational_constant - 1) > kAgreement) {
-    const bool ours = options.gravitational_constant > 0;
-    return absl::InvalidArgumentError(absl::StrCat(
-        name, " is in the units ", units->name, ", where G is ", units->gravitational_constant,
-        " and not ", constant, ours ? "; leave out --G" : "; mend or remove its column G"));
-  }
-  for (const Column& column : layout.columns) {
-    const std::optional<Dimension> dimension = DimensionOf(column);
-    if (dimension && Contradicts(*units, *dimension, column.unit)) {
+absl::Status SettleTextUnits(const std::string& name, const Layout& layout,
+                             const ReadOptions& options, Reading& reading) {
+  Snapshot& bodies = reading.snapshot;
+  if (const UnitSystem* stated = StatedUnits(name, layout, reading)) {
+    const double own = bodies.gravitational_constant;
+    if (own > 0 && !SameGravity(own, stated->gravitational_constant)) {
       return absl::InvalidArgumentError(absl::StrCat(
-          name, ": the column ", Quote(column.name), " is in ", column.unit, ", but the units are ",
-          units->name, "; nothing is converted, so convert it, or choose other --units"));
+          name, " is in the units ", stated->name, ", where G is ", stated->gravitational_constant,
+          " and not ", own, "; mend or remove its column G"));
     }
-    if (column.role == Role::kMass && absl::StartsWithIgnoreCase(column.name, "g") &&
-        constant != 1) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          name, " has GM and not masses, so G must be 1; leave out the units ", units->name));
-    }
+    bodies.units = stated->name;
   }
-  snapshot.units = units->name;
-  return absl::OkStatus();
+  reading.masses_are_gm = std::ranges::any_of(layout.columns, [](const Column& column) {
+    return NamesGm(column.name) && column.role == Role::kMass;
+  });
+  RETURN_IF_ERROR(SettleUnits(name, options, reading));
+  if (bodies.gravitational_constant == 0) NoteColumnUnits(name, layout.columns, reading);
+  if (bodies.units.empty()) return absl::OkStatus();
+  return CheckColumnUnits(name, layout.columns, *FindUnits(bodies.units).value());
 }
 
 }  // namespace orrery::formats

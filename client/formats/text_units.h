@@ -10,10 +10,10 @@
 
 namespace orrery::formats {
 
-// Sets the snapshot's units and G from the options and the file, whose column of G it may hold
-// already. Refuses units that contradict each other, as nothing is converted.
-absl::Status SettleUnits(const std::string& name, const Layout& layout, const ReadOptions& options,
-                         Reading& reading);
+// As SettleUnits(), with what the header and the comments state. The snapshot holds the value of
+// any column of G already. The columns' own units set nothing, but must fit those that are named.
+absl::Status SettleTextUnits(const std::string& name, const Layout& layout,
+                             const ReadOptions& options, Reading& reading);
 
 }  // namespace orrery::formats
 

@@ -58,6 +58,8 @@ bool HasWord(const char* words, const std::string& word) {
 
 }  // namespace
 
+std::span<const UnitSystem> UnitSystems() { return kUnitSystems; }
+
 absl::StatusOr<const UnitSystem*> FindUnits(std::string_view name) {
   const std::string wanted = Letters(name);
   std::vector<std::string> names;

@@ -3,6 +3,7 @@
 #define ORRERY_CLIENT_FORMATS_UNIT_NAMES_H_
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,8 @@ struct UnitSystem {
   const char* spellings[4];       // By Dimension, in lower case and without punctuation.
   std::optional<UnitSizes> sizes;
 };
+
+std::span<const UnitSystem> UnitSystems();
 
 // Letter case and punctuation do not count, so the API's UNITS_AU_YR_MSUN is au/yr/Msun. The error
 // lists the choices.

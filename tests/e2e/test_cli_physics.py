@@ -22,7 +22,8 @@ def test_units_go_to_the_outputs_and_come_back(orrery, server, tmp_path):
     np.testing.assert_allclose(np.loadtxt(tmp_path / "2.txt")[1, 1:4], [1, 0, 0], atol=1e-5)
     assert json.loads(orrery("info", "2.txt", "--json").stdout)["units"] == "au/yr/Msun"
     assert "not si" in orrery("run", "one.csv", *YEAR, "--units", "UNITS_SI", status=2).stderr
-    assert "leave out --G" in orrery("run", "one.csv", *YEAR, "--G", 1, status=2).stderr
+    both = ["--units", "au/yr/Msun", "--G", 1]
+    assert "leave out --G" in orrery("run", "one.csv", *YEAR, *both, status=2).stderr
 
 
 def test_time_runs_backwards_and_is_continued(orrery, server, tmp_path):

@@ -1,0 +1,58 @@
+"""The units and G that a file states, beside the options and through each writer."""
+
+import numpy as np
+import pytest
+from formats_rig import gadget_hdf5, load, noted, sample, save, tipsy
+from orrery import InvalidArgument, read
+from python_rig import environment
+
+__all__ = ["environment"]  # A fixture.
+
+ROWS = "1 0 0 0 0 0 0\n2 1 0 0 0 3 0\n"
+MCLUSTER = "#Mass_[Msun] x_[pc] y_[pc] z_[pc] vx_[km/s] vy_[km/s] vz_[km/s]\n"
+NUMBERED = ["mass [Msun]", "x [au]", "y [au]", "z [au]", "vx", "vy", "vz"]
+
+
+@pytest.mark.parametrize("extension", ["csv", "hdf5", "npz"])
+def test_the_options_do_the_same_in_every_format(tmp_path, extension):
+    save(path := tmp_path / f"a.{extension}", sample((0, 3), units="gadget"))
+    back, notes = noted(read, path, G=1)
+    assert (back.units, back.G) == (None, 1) and "G = 1 replaces the file's 43007.1" in notes
+    back, notes = noted(read, path, G=43000)
+    assert (back.units, back.G, notes) == ("gadget", 43000, "")
+    with pytest.raises(InvalidArgument, match="leave out --units"):
+        read(path, units="si")
+    with pytest.raises(InvalidArgument, match="leave out --G"):
+        read(path, units="gadget", G=1)
+
+
+@pytest.mark.parametrize(
+    ("header", "advice"),
+    [
+        (MCLUSTER, "pass --units pc/km/s/Msun if"),
+        ("m x y z vx vy vz\nkg m m m m/s m/s m/s\n", "pass --units si if"),
+        (
+            "".join(f"# {k} {name}\n" for k, name in enumerate(NUMBERED, 1)),
+            "pass --units au/yr/Msun or --units au/day/Msun if",
+        ),
+        ("m[kg] x[km] y[km] z[km] vx vy vz\n", "pass G in those units with --G"),
+    ],
+)
+def test_a_headers_units_are_reported_and_not_used(tmp_path, header, advice):
+    (path := tmp_path / "a.txt").write_text(header + ROWS)
+    back, notes = noted(read, path)
+    assert back.G == 1 and advice in notes
+    assert noted(read, path, G=1)[1] == ""
+    with pytest.raises(InvalidArgument, match="nothing is converted"):
+        read(path, units="gadget")
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.npz", "a.npy"])
+def test_gm_allows_no_other_g(tmp_path, name):
+    (tmp_path / "a.txt").write_text("GM x y z vx vy vz\n" + ROWS)
+    np.save(tmp_path / "a.npy", np.genfromtxt(tmp_path / "a.txt", names=True))
+    np.savez(tmp_path / "a.npz", GM=[1, 2], pos=np.eye(2, 3), vel=np.eye(2, 3))
+    assert "GM is read as the mass" in noted(read, tmp_path / name, G=1)[1]
+    for option, value in ("G", 39.5), ("units", "au/yr/Msun"):
+        with pytest.raises(InvalidArgument, match=f"G must be 1 .*leave out --{option}"):
+            read(tmp_path / name, **{option: value})
