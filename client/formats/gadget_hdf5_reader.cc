@@ -214,7 +214,9 @@ void ReadStatedUnits(hid_t file, Snapshot& bodies) {
   }
   bodies.units = TextAttribute(file, "Parameters", "OrreryUnits");
   bodies.gravitational_constant =
-      find({"GravityConstantInternal", "Gravitational_Constant_In_Code_Inits"});
+      NumberAttribute(file, "PhysicalConstants/InternalUnits", "newton_G")
+          .value_or(find({"GravityConstantInternal", "Gravitational_Constant_In_Code_Inits",
+                          "PhysicalConstants:G"}));
   // A run without dimensions sets G, and leaves the sizes at 1.
   const bool nominal = bodies.gravitational_constant > 1e-6 && sizes == UnitSizes{1, 1, 1};
   if (sizes.centimetres != 0 && sizes.grams != 0 && sizes.centimetres_per_second != 0 && !nominal) {

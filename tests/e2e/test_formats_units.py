@@ -56,3 +56,18 @@ def test_gm_allows_no_other_g(tmp_path, name):
     for option, value in ("G", 39.5), ("units", "au/yr/Msun"):
         with pytest.raises(InvalidArgument, match=f"G must be 1 .*leave out --{option}"):
             read(tmp_path / name, **{option: value})
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        {"PhysicalConstants/InternalUnits": {"newton_G": [2.0]}},
+        {"Parameters": {"PhysicalConstants:G": np.bytes_("2.")}},
+    ],
+)
+def test_swifts_own_g_comes_before_its_units(tmp_path, stated):
+    names = ["length in cgs (U_L)", "mass in cgs (U_M)", "time in cgs (U_t)"]
+    for sizes in [1, 1, 1], [3.085678e21, 1.989e43, 3.085678e16]:
+        units = {f"Unit {name}": [size] for name, size in zip(names, sizes, strict=True)}
+        back = load(gadget_hdf5(tmp_path / "a", sample(), groups={"Units": units} | stated))
+        assert (back.G, back.units) == (2, None)
