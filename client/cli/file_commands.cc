@@ -9,6 +9,7 @@
 #include "client/cli/input.h"
 #include "client/cli/json.h"
 #include "client/formats/systems.h"
+#include "client/formats/unit_names.h"
 
 namespace orrery::cli {
 namespace {
@@ -60,8 +61,7 @@ absl::Status Info(const Arguments& arguments, Console& console) {
   if (!bodies.units.empty()) {
     rows.push_back({"Units", bodies.units});
   } else if (const auto& sizes = bodies.unit_sizes) {
-    rows.push_back({"Units", absl::StrCat(sizes->centimetres, " cm, ", sizes->grams, " g, ",
-                                          sizes->centimetres_per_second, " cm/s")});
+    rows.push_back({"Units", formats::DescribeUnitSizes(*sizes)});
   } else if (reading.needs_units) {
     rows.push_back({"Units", "not stated; a run needs --units or --G"});
   }

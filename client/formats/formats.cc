@@ -20,6 +20,7 @@
 #include "client/formats/text_reader.h"
 #include "client/formats/text_writer.h"
 #include "client/formats/tipsy.h"
+#include "client/formats/unit_names.h"
 
 namespace orrery::formats {
 namespace {
@@ -44,16 +45,16 @@ enum Trait : unsigned {
   kHoldsSoftenings = 1 << 1,
   kHoldsAnyArrays = 1 << 2,  // Radii, systems and forces; and it needs none of the usual three.
   kHoldsTime = 1 << 3,
-  kHoldsNamedUnits = 1 << 4,
-  kHoldsAnyUnits = 1 << 5,
+  kHoldsGravity = 1 << 4,  // G, and the name of the units.
+  kHoldsUnitSizes = 1 << 5,
   kIsText = 1 << 6,   // With orbital elements, and the names of systems.
   kNarrows = 1 << 7,  // To float32, if the options say so.
   kSeeks = 1 << 8,
 };
 constexpr unsigned kAllArrays = kHoldsIds | kHoldsSoftenings | kHoldsAnyArrays;
-constexpr unsigned kTextTraits = kAllArrays | kHoldsNamedUnits | kIsText;
+constexpr unsigned kTextTraits = kAllArrays | kHoldsGravity | kIsText;
 constexpr unsigned kArchiveTraits =
-    kAllArrays | kHoldsTime | kHoldsNamedUnits | kHoldsAnyUnits | kNarrows;
+    kAllArrays | kHoldsTime | kHoldsGravity | kHoldsUnitSizes | kNarrows;
 
 struct Writer {
   const char* name;
@@ -133,12 +134,13 @@ void NoteDropped(const Writer& writer, const Writing& writing) {
   needs(kIsText, !bodies.system_names.empty(), "the names of systems");
   needs(kHoldsTime, bodies.time.value_or(0) != 0 && !options.frame,
         absl::StrCat("the time (", bodies.time.value_or(0), ")"));
-  needs(kHoldsNamedUnits, !bodies.units.empty(), absl::StrCat("the units (", bodies.units, ")"));
-  const double constant = bodies.gravitational_constant;
-  const bool table = !writer.Has(kHoldsTime);
-  needs(kHoldsAnyUnits,
-        bodies.units.empty() && constant != 0 && constant != 1 && !(table && options.frame),
-        absl::StrCat("the units (G = ", constant, ")"));
+  needs(kHoldsGravity, !bodies.units.empty(), absl::StrCat("the units (", bodies.units, ")"));
+  needs(kHoldsGravity, HasUnnamedGravity(bodies),
+        absl::StrCat("G (a run of it needs --G ", bodies.gravitational_constant, ")"));
+  if (bodies.units.empty() && bodies.unit_sizes) {
+    needs(kHoldsUnitSizes, true,
+          absl::StrCat("the units (", DescribeUnitSizes(*bodies.unit_sizes), ")"));
+  }
   if (!dropped.empty()) {
     writing.Note(absl::StrCat("dropped, as ", writer.name,
                               " has no place for them: ", absl::StrJoin(dropped, ", ")));

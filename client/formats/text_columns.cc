@@ -34,7 +34,7 @@ constexpr const char* kAliases[] = {
     "radius radii bodyradius particleradius",
     "system systems sys systemid sysid systemname",
     "absorbed",
-    "G",  // Only with the name of its units, so no key is this.
+    "G gravitationalconstant",  // A bare G may be a magnitude, and no key has a capital.
 };
 
 constexpr const char* kPositionNames = "position positions pos coordinates coords xyz r x q";

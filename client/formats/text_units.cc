@@ -38,7 +38,8 @@ std::optional<Dimension> DimensionOf(const Column& column) {
 // Null if the file names none.
 const UnitSystem* StatedUnits(const std::string& name, const Layout& layout, Reading& reading) {
   for (const Column& column : layout.columns) {
-    if (column.role == Role::kGravity) return *FindUnits(column.unit);
+    if (column.role != Role::kGravity) continue;
+    if (const auto units = FindUnits(column.unit); units.ok()) return *units;
   }
   if (!layout.units) return nullptr;
   const UnitSystem* units = FindUnits(layout.units->text).value_or(nullptr);

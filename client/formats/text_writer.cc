@@ -86,6 +86,10 @@ absl::Status WriteTable(const Writing& writing, char separator) {
     const double own = snapshot.gravitational_constant;
     AppendNumber(own > 0 ? own : units->gravitational_constant, constants);
     constants += separator;
+  } else if (HasUnnamedGravity(snapshot)) {
+    (text += "gravitational_constant") += separator;
+    AppendNumber(snapshot.gravitational_constant, constants);
+    constants += separator;
   }
   text.back() = '\n';
   for (int64_t body = 0; body < count; ++body) {

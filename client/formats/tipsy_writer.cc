@@ -1,6 +1,5 @@
 #include <array>
 
-#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "client/formats/binary_numbers.h"
 #include "client/formats/tipsy.h"
@@ -27,10 +26,8 @@ absl::Status WriteTipsy(const Writing& writing) {
                           [](int32_t type) { return type != 0 && type != 1 && type != 4; })) {
     writing.Note("types 2 to 4 become stars (4), and all others but gas (0) dark matter (1)");
   }
-  if (const double constant = bodies.gravitational_constant; constant != 0 && constant != 1) {
-    writing.Note(absl::StrCat(
-        "Tipsy's readers take G for 1, so a run of it needs ",
-        bodies.units.empty() ? absl::StrCat("--G ", constant) : "--units " + bodies.units));
+  if (!bodies.units.empty() && bodies.units != "nbody") {
+    writing.Note("Tipsy's readers take G for 1, so a run of it needs --units " + bodies.units);
   }
 
   std::string header(32, '\0');

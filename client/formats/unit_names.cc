@@ -105,6 +105,11 @@ std::optional<UnitSizes> ParseUnitSizes(const std::string& text) {
   return UnitSizes{sizes[0], sizes[1], sizes[2]};
 }
 
+std::string DescribeUnitSizes(const UnitSizes& sizes) {
+  return absl::StrCat(sizes.centimetres, " cm, ", sizes.grams, " g, ", sizes.centimetres_per_second,
+                      " cm/s");
+}
+
 bool Contradicts(const UnitSystem& system, Dimension dimension, const std::string& unit) {
   const auto uses = [&](const UnitSystem& one) {
     return HasWord(one.spellings[static_cast<int>(dimension)], unit);

@@ -34,6 +34,9 @@ const UnitSystem* MatchUnits(const UnitSizes& sizes, double tolerance);
 std::string FormatUnitSizes(const UnitSizes& sizes);
 std::optional<UnitSizes> ParseUnitSizes(const std::string& text);
 
+// "100 cm, 1000 g, 100 cm/s", for people.
+std::string DescribeUnitSizes(const UnitSizes& sizes);
+
 // Whether a column's `unit`, spelled as above, is a known one that `system` does not use.
 bool Contradicts(const UnitSystem& system, Dimension dimension, const std::string& unit);
 

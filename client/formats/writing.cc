@@ -38,6 +38,11 @@ Grouping::Grouping(const Writing& writing, int groups, int (*group_of)(int32_t t
   writing.Note("the bodies are reordered by type");
 }
 
+bool HasUnnamedGravity(const Snapshot& bodies) {
+  const double constant = bodies.gravitational_constant;
+  return bodies.units.empty() && constant != 0 && constant != 1 && !bodies.mass.empty();
+}
+
 std::span<const double> SofteningsToWrite(const Writing& writing, std::vector<double>& storage) {
   const Snapshot& bodies = writing.bodies;
   const std::map<int32_t, double>& by_type = writing.options.type_softenings;

@@ -24,7 +24,7 @@ struct WriteOptions {
   // HDF5 and NumPy: halves the width of the reals.
   bool float32 = false;
 
-  // The bodies are a job's frame. Its user knows the time and G, so a table drops them unremarked.
+  // The bodies are a job's frame. Its user chose the time, so a table drops that unremarked.
   bool frame = false;
   // The job's, for bodies without their own, where the format has a place for them.
   double softening = 0;
@@ -59,6 +59,9 @@ class Grouping {
   std::vector<int64_t> bounds_;
   std::vector<int64_t> order_;  // Empty if no body moves.
 };
+
+// Whether the masses go with a G that neither named units nor the default of 1 would give back.
+bool HasUnnamedGravity(const Snapshot& bodies);
 
 // The bodies' softenings, or else the job's in `storage`; empty if there are neither.
 std::span<const double> SofteningsToWrite(const Writing& writing, std::vector<double>& storage);

@@ -51,7 +51,9 @@ def test_elements_give_rebounds_bodies(orrery, tmp_path, kind, anomaly):
     options = ["--elements", kind, "--angles", "radians", "--G", 39.5, "--save-as", "cartesian"]
     assert orrery("convert", "in.csv", "out.csv", *options).stderr == ""
     expected = by_rebound(planets, kind, names, g=39.5)
-    np.testing.assert_allclose(numbers(tmp_path / "out.csv"), expected, rtol=1e-12, atol=1e-12)
+    np.testing.assert_allclose(
+        numbers(tmp_path / "out.csv")[:, :7], expected, rtol=1e-12, atol=1e-12
+    )
 
 
 def test_periods_and_longitudes_give_rebounds_bodies(orrery, tmp_path):

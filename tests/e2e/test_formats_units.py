@@ -71,3 +71,24 @@ def test_swifts_own_g_comes_before_its_units(tmp_path, stated):
         units = {f"Unit {name}": [size] for name, size in zip(names, sizes, strict=True)}
         back = load(gadget_hdf5(tmp_path / "a", sample(), groups={"Units": units} | stated))
         assert (back.G, back.units) == (2, None)
+
+
+@pytest.mark.parametrize("extension", ["csv", "tsv", "txt", "npy", "gadget", "tipsy"])
+def test_a_run_keeps_g_or_says_that_it_does_not(orrery, server, tmp_path, extension):
+    save(tmp_path / "in.npz", sample((0, 3), G=43.02))
+    path = tmp_path / f"out.{extension}"
+    notes = orrery("run", "in.npz", "--t-end", 1e-3, "--dt", 1, "-o", path, server=server).stderr
+    kept = extension in ("csv", "tsv", "txt")
+    assert (43.02 if kept else 1) == load(path).G
+    assert ("needs --G 43.02" in notes) != kept
+    if extension == "csv":
+        assert path.read_text().startswith("mass,x,y,z,vx,vy,vz,id,type,gravitational_constant\n")
+
+
+@pytest.mark.parametrize("extension", ["hdf5", "npz", "csv", "npy", "gadget", "tipsy"])
+def test_the_sizes_of_units_are_kept_or_named_where_g_is_1(tmp_path, extension):
+    (tmp_path / "in").write_bytes(tipsy(sample()))
+    (tmp_path / "in.param").write_text("dKpcUnit = 2\ndMsolUnit = 1e9\n")
+    (tmp_path / "out").mkdir()
+    notes = save(tmp_path / "out" / f"a.{extension}", load(tmp_path / "in"))
+    assert ("the units (6.17136e+21 cm" in notes) == (extension not in ("hdf5", "npz"))
