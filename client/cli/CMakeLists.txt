@@ -6,6 +6,7 @@ orrery_library(orrery_cli
   SOURCES arguments.cc clock.cc console.cc device_commands.cc display.cc file_commands.cc
           frame_choice.cc
           frame_commands.cc frame_saver.cc input.cc interrupt.cc job_commands.cc job_match.cc
+          job_physics.cc
           job_text.cc json.cc names.cc parameters.cc potentials.cc run_commands.cc session.cc
           sweep_command.cc sweep_batch.cc sweep_plan.cc sweep_runner.cc sweep_runner_batches.cc
           sweep_sources.cc sweep_table.cc tables.cc values.cc

@@ -96,6 +96,10 @@ void Console::Note(const std::string& text) {
 
 void Console::Warn(const std::string& text) { Say("warning: ", "\x1b[1;33m", text); }
 
+void Console::WarnOnce(const std::string& text) {
+  if (warned_.insert(text).second) Warn(text);
+}
+
 void Console::Error(const std::string& text) {
   EndProgress();
   Say("error: ", "\x1b[1;31m", text);

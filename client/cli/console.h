@@ -2,6 +2,7 @@
 #ifndef ORRERY_CLIENT_CLI_CONSOLE_H_
 #define ORRERY_CLIENT_CLI_CONSOLE_H_
 
+#include <set>
 #include <string>
 
 #include "absl/status/status.h"
@@ -25,6 +26,8 @@ class Console {
   // Dropped if quiet.
   void Note(const std::string& text);
   void Warn(const std::string& text);
+  // For what each of many files would repeat.
+  void WarnOnce(const std::string& text);
   void Error(const std::string& text);
 
   // A bar on a terminal; elsewhere a plain line now and then. `fraction` is from 0 to 1.
@@ -51,6 +54,7 @@ class Console {
   bool stdout_taken_ = false;
   bool printed_result_ = false;
   absl::Status status_;
+  std::set<std::string> warned_;
 
   bool bar_shown_ = false;
   double fraction_ = 0;

@@ -57,6 +57,9 @@ absl::Status Info(const Arguments& arguments, Console& console) {
     rows.push_back({"Elements", jacobi ? "Jacobi" : "heliocentric"});
   }
   if (!bodies.type.empty()) rows.push_back({"Types", DescribeTypes(bodies)});
+  if (bodies.softening_kernel != formats::SofteningKernel::kPlummer) {
+    rows.push_back({"Softening kernel", formats::KernelName(bodies.softening_kernel)});
+  }
   if (bodies.time) rows.push_back({"Time", FormatExact(*bodies.time)});
   if (!bodies.units.empty()) {
     rows.push_back({"Units", bodies.units});

@@ -10,7 +10,7 @@
 #include "base/status_macros.h"
 #include "client/cli/clock.h"
 #include "client/cli/display.h"
-#include "client/cli/input.h"
+#include "client/cli/job_physics.h"
 #include "client/cli/job_text.h"
 #include "client/cli/names.h"
 #include "client/cli/parameters.h"
@@ -18,7 +18,6 @@
 #include "client/cli/values.h"
 #include "client/formats/formats.h"
 #include "client/formats/series.h"
-#include "client/formats/unit_names.h"
 
 namespace orrery::cli {
 namespace {
@@ -85,14 +84,6 @@ absl::Status CheckTablePaths(const Arguments& arguments) {
 }
 
 }  // namespace
-
-void SetUnits(const v1::Job& job, formats::Snapshot& bodies) {
-  bodies.units = UnitsName(job.spec().physics().units());
-  bodies.gravitational_constant = job.spec().physics().gravitational_constant();
-  const auto sizes = job.spec().labels().find(kUnitSizesLabel);
-  if (sizes != job.spec().labels().end())
-    bodies.unit_sizes = formats::ParseUnitSizes(sizes->second);
-}
 
 absl::StatusOr<FrameSaver> FrameSaver::Create(const Arguments& arguments, Console& console) {
   FrameSaver saver;
@@ -180,22 +171,16 @@ absl::Status FrameSaver::CheckTables(const v1::JobSpec& spec) const {
 absl::Status FrameSaver::Write(const std::string& path, const v1::Job& job, client::Frame& frame) {
   RETURN_IF_ERROR(CheckFields(frame.bodies));
   if (request_.float32()) RETURN_IF_ERROR(CheckFloat32(frame, request_.body_stride() <= 1));
-  SetUnits(job, frame.bodies);
+  SetPhysics(job, frame.bodies);
   frame.bodies.system_names = system_names_;
   frame.bodies.time = frame.diagnostics.time();
-  if (request_.fields().empty()) {
-    const v1::Physics& physics = job.spec().physics();
-    options_.softening = physics.softening();
-    for (const v1::TypeSoftening& entry : physics.type_softenings()) {
-      options_.type_softenings[entry.type()] = entry.softening();
-    }
-  }
-  ASSIGN_OR_RETURN(const auto notes, formats::WriteBodies(path, frame.bodies, options_));
-  for (const std::string& note : notes) {
-    // Each starts with the path, which differs from frame to frame.
-    const std::string general = path_ + note.substr(path.size());
-    if (notes_said_.insert(general).second) console_->Warn(general);
-  }
+  const bool whole = request_.fields().empty();
+  ASSIGN_OR_RETURN(
+      const auto notes,
+      formats::WriteBodies(path, frame.bodies, whole ? WithSoftenings(job, options_) : options_));
+  // Each starts with the path, which differs from frame to frame.
+  for (const std::string& note : notes)
+    console_->WarnOnce(series_ ? path_ + note.substr(path.size()) : note);
   return absl::OkStatus();
 }
 

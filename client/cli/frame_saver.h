@@ -4,7 +4,6 @@
 
 #include <memory>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,9 +17,6 @@
 #include "client/formats/writing.h"
 
 namespace orrery::cli {
-
-// Gives a frame's bodies the units and G of their job.
-void SetUnits(const v1::Job& job, formats::Snapshot& bodies);
 
 // A frame that --float32 cannot hold is refused with OUT_OF_RANGE. For one thread.
 class FrameSaver {
@@ -91,7 +87,6 @@ class FrameSaver {
   bool series_ = false;
   formats::WriteOptions options_;
   Console* console_ = nullptr;
-  std::set<std::string> notes_said_;
   std::vector<std::string> grid_;
   v1::StreamFramesRequest request_;
 

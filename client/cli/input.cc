@@ -1,6 +1,9 @@
 #include "client/cli/input.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "base/status_macros.h"
 #include "client/cli/display.h"
 #include "client/cli/names.h"
@@ -41,6 +44,40 @@ void DropCollisionArrays(const std::string& path, formats::Snapshot& bodies, Con
   }
   bodies.radius = {};
   bodies.absorbed = {};
+}
+
+// In a sweep's list too.
+bool NamesIntegrator(const Settings& settings, std::initializer_list<v1::Integrator> any) {
+  if (!settings.contains("integrator")) return false;
+  const std::vector<std::string> names = absl::StrSplit(settings.at("integrator"), ',');
+  return std::ranges::any_of(names, [&](const std::string& name) {
+    return std::ranges::count(any, ParseName<v1::Integrator>(name).value_or(v1::Integrator())) > 0;
+  });
+}
+
+absl::Status SettleSoftening(const std::string& path, const Settings& settings,
+                             formats::Snapshot& bodies, Console& console) {
+  for (const std::string flag : {"softening", "type-softening"}) {
+    if (bodies.softening.empty() || !settings.contains(flag)) continue;
+    if (CommonSoftening(bodies) != ParseReal(settings.at(flag)).value_or(-1)) {
+      console.Warn(absl::StrCat(path, ": --", flag, " replaces the file's softenings"));
+    }
+    bodies.softening = {};
+  }
+  if (bodies.softening_kernel != formats::SofteningKernel::kPlummer &&
+      !settings.contains("softening-kernel") &&
+      NamesIntegrator(settings,
+                      {v1::INTEGRATOR_HERMITE, v1::INTEGRATOR_RADAU, v1::INTEGRATOR_WH})) {
+    console.Warn(absl::StrCat(path, ": Plummer's kernel replaces the file's ",
+                              formats::KernelName(bodies.softening_kernel),
+                              ", which only leapfrog and yoshida4 have"));
+    bodies.softening_kernel = formats::SofteningKernel::kPlummer;
+  }
+  if (CommonSoftening(bodies).value_or(0) == 0 || !NamesIntegrator(settings, {v1::INTEGRATOR_WH})) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      path + " has a softening, and wh takes none; pass --softening 0, or use --integrator radau");
 }
 
 // The user may have meant how long to run.
@@ -105,16 +142,25 @@ absl::StatusOr<formats::Snapshot> ReadJobBodies(const std::string& path, const A
   }
   ASSIGN_OR_RETURN(formats::Snapshot bodies, ChooseSystems(std::move(reading), grid, arguments));
   bodies.time = time;
-  for (const std::string flag : {"softening", "type-softening"}) {
-    if (bodies.softening.empty() || !arguments.settings.contains(flag)) continue;
-    console.Warn(absl::StrCat(path, ": --", flag, " replaces the file's softenings"));
-    bodies.softening = {};
-  }
+  RETURN_IF_ERROR(SettleSoftening(path, arguments.settings, bodies, console));
   if (!arguments.settings.contains("collisions")) DropCollisionArrays(path, bodies, console);
   return bodies;
 }
 
-Settings WithUnitsOf(const formats::Snapshot& bodies, Settings settings) {
+std::optional<double> CommonSoftening(const formats::Snapshot& bodies) {
+  const std::vector<double>& lengths = bodies.softening;
+  const bool common =
+      !lengths.empty() && std::ranges::count(lengths, lengths[0]) == std::ssize(lengths);
+  return common ? std::optional(lengths[0]) : std::nullopt;
+}
+
+Settings WithSettingsOf(const formats::Snapshot& bodies, Settings settings) {
+  if (const std::optional<double> length = CommonSoftening(bodies)) {
+    settings.try_emplace("softening", FormatExact(*length));
+  }
+  if (bodies.softening_kernel != formats::SofteningKernel::kPlummer) {
+    settings.try_emplace("softening-kernel", formats::KernelName(bodies.softening_kernel));
+  }
   if (!bodies.units.empty()) settings.try_emplace("units", bodies.units);
   if (bodies.gravitational_constant > 0)
     settings.try_emplace("G", FormatExact(bodies.gravitational_constant));

@@ -2,6 +2,7 @@
 #ifndef ORRERY_CLIENT_CLI_INPUT_H_
 #define ORRERY_CLIENT_CLI_INPUT_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -27,8 +28,12 @@ absl::StatusOr<formats::Grid> GridOf(const Arguments& arguments);
 absl::StatusOr<formats::Snapshot> ReadJobBodies(const std::string& path, const Arguments& arguments,
                                                 Console& console);
 
-// Adds the units, G and time of `bodies`, where `settings` have none.
-Settings WithUnitsOf(const formats::Snapshot& bodies, Settings settings);
+// The softening that all the bodies have, if they have one. Not every integrator takes an array.
+std::optional<double> CommonSoftening(const formats::Snapshot& bodies);
+
+// Adds the units, G, time, kernel and common softening of `bodies`, where `settings` have none. The
+// caller then leaves that softening's array out of the job.
+Settings WithSettingsOf(const formats::Snapshot& bodies, Settings settings);
 
 }  // namespace orrery::cli
 

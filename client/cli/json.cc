@@ -310,6 +310,7 @@ std::string FileJson(const std::string& path, const formats::Reading& reading) {
   json["has_ids"] = !reading.snapshot.id.empty();
   json["has_types"] = !reading.snapshot.type.empty();
   json["has_softenings"] = !reading.snapshot.softening.empty();
+  json["softening_kernel"] = formats::KernelName(reading.snapshot.softening_kernel);
   json["has_radii"] = !reading.snapshot.radius.empty();
   json["systems"] =
       If(!reading.snapshot.system.empty(), formats::SystemBounds(reading.snapshot).size() - 1);

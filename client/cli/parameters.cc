@@ -153,7 +153,7 @@ constexpr Parameter kParameters[] = {
     {"type-softening", "T=EPS,..", "Physics", "Softening lengths by type, as 1=1.0,2=0.4",
      SetTypeSoftenings, Parameter::kList},
     {"softening-kernel", "NAME", "Physics",
-     "plummer (default), or GADGET's spline, of length 2.8 EPS",
+     "plummer, or GADGET's spline, of length 2.8 EPS (default: the file's, or plummer)",
      [](Text t, Spec& s) {
        return Set(s.mutable_physics(), &v1::Physics::set_softening_kernel,
                   ParseName<v1::SofteningKernel>(t));

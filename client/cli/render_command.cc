@@ -11,12 +11,13 @@
 #include "client/cli/commands.h"
 #include "client/cli/display.h"
 #include "client/cli/frame_choice.h"
-#include "client/cli/frame_saver.h"
 #include "client/cli/interrupt.h"
+#include "client/cli/job_physics.h"
 #include "client/cli/names.h"
 #include "client/cli/parameters.h"
 #include "client/cli/picture_options.h"
 #include "client/cli/session.h"
+#include "client/formats/formats.h"
 #include "client/render/render.h"
 
 namespace orrery::cli {
@@ -99,7 +100,7 @@ absl::StatusOr<render::Run> RunOfJob(const Arguments& arguments, const client::C
       request.add_fields(field);
     }
     return client.StreamFrames(request, [&](client::Frame frame) {
-      SetUnits(job, frame.bodies);
+      SetPhysics(job, frame.bodies);
       frame.bodies.time = ClockTime(job.spec(), frame.diagnostics.time());
       return take(std::move(frame.bodies));
     });

@@ -1,4 +1,5 @@
 // The commands that make one job.
+#include <algorithm>
 #include <cfloat>
 #include <cstdlib>
 #include <filesystem>
@@ -13,8 +14,10 @@
 #include "client/cli/input.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/job_match.h"
+#include "client/cli/job_physics.h"
 #include "client/cli/job_text.h"
 #include "client/cli/json.h"
+#include "client/cli/names.h"
 #include "client/cli/parameters.h"
 #include "client/cli/session.h"
 #include "client/formats/systems.h"
@@ -73,8 +76,17 @@ absl::StatusOr<NewJob> PrepareJob(const Arguments& arguments, Console& console, 
                      "; -o names the output, and `orrery sweep` takes several inputs"));
   }
   ASSIGN_OR_RETURN(job.bodies, ReadJobBodies(arguments.files[0], arguments, console));
-  ASSIGN_OR_RETURN(job.spec,
-                   MakeSpec(arguments, WithUnitsOf(job.bodies, arguments.settings), forces_only));
+  ASSIGN_OR_RETURN(
+      job.spec, MakeSpec(arguments, WithSettingsOf(job.bodies, arguments.settings), forces_only));
+  // --fields can name only an array that the job has.
+  const bool listed = std::ranges::any_of(arguments.fields, [](const std::string& name) {
+    return ParseName<v1::BodyField>(name).value_or(v1::BODY_FIELD_MASS) == v1::BODY_FIELD_SOFTENING;
+  });
+  if (CommonSoftening(job.bodies) && listed) {
+    job.spec.mutable_physics()->clear_softening();
+  } else if (CommonSoftening(job.bodies)) {
+    job.bodies.softening = {};
+  }
   if (forces_only) {
     job.bodies.radius = {};
     job.bodies.absorbed = {};
@@ -180,14 +192,14 @@ std::string Rescue(const Session& session, const v1::Job& job) {
   absl::StatusOr<client::Frame> frame = session.client.GetFrame(job.id());
   if (!frame.ok())
     return absl::StrCat("The latest frame could not be read: ", frame.status().message());
-  SetUnits(job, frame->bodies);
+  SetPhysics(job, frame->bodies);
   PutOnClock(job.spec(), *frame);
   for (const char* folder : std::initializer_list<const char*>{".", std::getenv("TMPDIR"), "/tmp",
                                                                std::getenv("HOME")}) {
     if (folder == nullptr || *folder == '\0') continue;
     const std::string path =
         std::filesystem::path(folder) / absl::StrCat("orrery-", job.id(), ".csv");
-    if (formats::WriteBodies(path, frame->bodies).ok()) {
+    if (formats::WriteBodies(path, frame->bodies, WithSoftenings(job, {})).ok()) {
       return absl::StrCat("Frame ", frame->index, " (t = ", frame->diagnostics.time(),
                           ") is saved in ", path);
     }

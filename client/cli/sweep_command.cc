@@ -115,8 +115,11 @@ void PrintResult(const Arguments& arguments, const SweepPlan& plan, const SweepR
 }  // namespace
 
 absl::Status Sweep(const Arguments& arguments, Console& console) {
-  ASSIGN_OR_RETURN(const SweepSources sources, ReadSweepSources(arguments, console));
+  ASSIGN_OR_RETURN(SweepSources sources, ReadSweepSources(arguments, console));
   ASSIGN_OR_RETURN(const SweepPlan plan, PlanSweep(arguments, sources));
+  for (formats::Snapshot& bodies : sources.bodies) {
+    if (CommonSoftening(bodies)) bodies.softening = {};  // The plan has it.
+  }
   RETURN_IF_ERROR(CheckOutputs(arguments));
   ASSIGN_OR_RETURN(const SweepTable earlier, SweepTable::Read(arguments.output));
   RETURN_IF_ERROR(KeepOtherResults(earlier, plan, arguments.output, console));

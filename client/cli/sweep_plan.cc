@@ -119,7 +119,7 @@ absl::StatusOr<SweepPlan> PlanSweep(const Arguments& arguments, const SweepSourc
       run.cells[ColumnName(axis)] = settings[axis.name] = value;
       absl::StrAppend(&name, name.empty() ? "" : " ", axis.name, "=", value);
     }
-    const Settings own = inputs.empty() ? settings : WithUnitsOf(inputs[source], settings);
+    const Settings own = inputs.empty() ? settings : WithSettingsOf(inputs[source], settings);
     ASSIGN_OR_RETURN(run.spec, MakeSpec(arguments, own));
     constexpr size_t kLongestName = 256;
     for (size_t width = kLongestName; name.size() > kLongestName; --width)

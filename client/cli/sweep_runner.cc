@@ -12,8 +12,8 @@
 #include "absl/time/clock.h"
 #include "base/status_macros.h"
 #include "client/cli/clock.h"
-#include "client/cli/frame_saver.h"
 #include "client/cli/job_match.h"
+#include "client/cli/job_physics.h"
 #include "client/cli/job_text.h"
 #include "client/cpp/sleep.h"
 #include "client/formats/formats.h"
@@ -166,9 +166,15 @@ absl::Status SweepRunner::SubmitPending(const client::Client& client,
 }
 
 absl::Status SweepRunner::SaveResult(size_t run, const v1::Job& job, formats::Snapshot bodies) {
-  SetUnits(job, bodies);
-  RETURN_IF_ERROR(formats::WriteBodies(ResultPath(run), bodies, arguments_.saved_coordinates()));
-  table_.rows[run]["result"] = ResultPath(run);
+  SetPhysics(job, bodies);
+  const std::string path = ResultPath(run);
+  ASSIGN_OR_RETURN(
+      const auto notes,
+      formats::WriteBodies(path, bodies,
+                           WithSoftenings(job, {.coordinates = arguments_.saved_coordinates()})));
+  for (const std::string& note : notes)
+    console_.WarnOnce(arguments_.save_dir + note.substr(path.size()));
+  table_.rows[run]["result"] = path;
   return absl::OkStatus();
 }
 

@@ -20,7 +20,8 @@ target_link_options(orrery_hdf5 INTERFACE
 
 orrery_library(orrery_formats
   SOURCES binary_numbers.cc binary_reading.cc elements.cc formats.cc gadget.cc
-          gadget_binary_reader.cc gadget_binary_writer.cc gadget_hdf5_reader.cc
+          gadget_binary_reader.cc gadget_binary_writer.cc gadget_hdf5_parameters.cc
+          gadget_hdf5_reader.cc
           gadget_hdf5_writer.cc grid.cc hdf5_datasets.cc hdf5_library.cc input_file.cc
           line_reader.cc numpy_header.cc numpy_reader.cc numpy_writer.cc orbit.cc output_file.cc
           series.cc

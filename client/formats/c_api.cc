@@ -189,6 +189,10 @@ absl::Status SetProperty(const std::string& name, const std::string& value, Orre
   } else if (name == "unit_sizes") {
     snapshot.unit_sizes = ParseUnitSizes(value);
     if (!snapshot.unit_sizes) return expected("three positive numbers");
+  } else if (name == "softening_kernel") {
+    const std::optional<SofteningKernel> kernel = FindKernel(value);
+    if (!kernel) return expected("plummer or spline");
+    snapshot.softening_kernel = *kernel;
   } else if (name == "format") {
     writing.format = value;
   } else if (name == "float32" || name == "frame") {
@@ -232,6 +236,7 @@ const char* GetProperty(std::string_view name, int64_t index, OrreryBodies& bodi
   if (name == "notes") return item(bodies.reading.notes);
   if (index != 0) return nullptr;
   if (name == "units" && !snapshot.units.empty()) return snapshot.units.c_str();
+  if (name == "softening_kernel") return KernelName(snapshot.softening_kernel);
   if (name == "needs_units" && bodies.reading.needs_units) return "1";
   if (name == "G" && snapshot.gravitational_constant != 0) {
     bodies.number = absl::StrFormat("%.17g", snapshot.gravitational_constant);

@@ -35,9 +35,10 @@ int orrery_get_array(struct OrreryBodies* bodies, int64_t index, struct OrreryAr
 int orrery_make_array(struct OrreryBodies* bodies, const char* name, int64_t rows,
                       struct OrreryArray* array);
 
-// Of the bodies: "units", "G", "time", "unit_sizes" (cm, g and cm/s, with spaces between them), and
-// "system_names", where each call adds one. "elements" is "jacobi" or "heliocentric".
-// For reading: "skip_bad_rows" (0 or 1), "columns", "decimal_mark" ("." or ",") and "angles"
+// Of the bodies: "units", "G", "time", "unit_sizes" (cm, g and cm/s, with spaces between them),
+// "softening_kernel" ("plummer" or "spline"), and "system_names", where each call adds one.
+// "elements" is "jacobi" or "heliocentric". For reading: "skip_bad_rows" (0 or 1), "columns",
+// "decimal_mark" ("." or ",") and "angles"
 // ("degrees" or "radians").
 // For writing, as in WriteOptions: "format", "float32" and "frame" (0 or 1), and "job_softening"
 // ("EPS" or "TYPE=EPS"), where each call adds one.

@@ -50,11 +50,12 @@ enum Trait : unsigned {
   kIsText = 1 << 6,   // With orbital elements, and the names of systems.
   kNarrows = 1 << 7,  // To float32, if the options say so.
   kSeeks = 1 << 8,
+  kHoldsKernel = 1 << 9,
 };
 constexpr unsigned kAllArrays = kHoldsIds | kHoldsSoftenings | kHoldsAnyArrays;
 constexpr unsigned kTextTraits = kAllArrays | kHoldsGravity | kIsText;
 constexpr unsigned kArchiveTraits =
-    kAllArrays | kHoldsTime | kHoldsGravity | kHoldsUnitSizes | kNarrows;
+    kAllArrays | kHoldsTime | kHoldsGravity | kHoldsUnitSizes | kHoldsKernel | kNarrows;
 
 struct Writer {
   const char* name;
@@ -125,7 +126,10 @@ void NoteDropped(const Writer& writer, const Writing& writing) {
     if (present && !writer.Has(trait)) dropped.push_back(what);
   };
   needs(kHoldsIds, !bodies.id.empty(), "ids");
-  needs(kHoldsSoftenings, !bodies.softening.empty(), "softenings");
+  needs(kHoldsSoftenings, HasSoftenings(writing), "softenings");
+  needs(kHoldsKernel, HasOwnKernel(writing),
+        absl::StrCat("the kernel (a run of it needs --softening-kernel ",
+                     KernelName(bodies.softening_kernel), ")"));
   needs(kHoldsAnyArrays, !bodies.radius.empty(), "radii");
   needs(kHoldsAnyArrays, !bodies.absorbed.empty(), "which bodies are absorbed");
   needs(kHoldsAnyArrays, !bodies.system.empty(), "systems");
@@ -203,9 +207,8 @@ absl::StatusOr<std::vector<std::string>> WriteBodies(const std::string& path,
   return notes;
 }
 
-absl::Status WriteBodies(const std::string& path, const Snapshot& snapshot,
-                         Coordinates coordinates) {
-  return WriteBodies(path, snapshot, WriteOptions{.coordinates = coordinates}).status();
+absl::Status WriteBodies(const std::string& path, const Snapshot& snapshot) {
+  return WriteBodies(path, snapshot, WriteOptions()).status();
 }
 
 absl::Status CheckWritable(const std::string& path, const WriteOptions& options, bool whole) {

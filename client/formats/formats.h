@@ -22,8 +22,7 @@ absl::StatusOr<std::vector<std::string>> WriteBodies(const std::string& path,
                                                      const Snapshot& snapshot,
                                                      const WriteOptions& options);
 // The same, for a caller with no use for the notes.
-absl::Status WriteBodies(const std::string& path, const Snapshot& snapshot,
-                         Coordinates coordinates = Coordinates::kCartesian);
+absl::Status WriteBodies(const std::string& path, const Snapshot& snapshot);
 
 // INVALID_ARGUMENT if WriteBodies() could not start now. Changes nothing. `whole` says that there
 // will be masses, positions and velocities.

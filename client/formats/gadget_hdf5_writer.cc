@@ -97,6 +97,8 @@ class SnapshotWriter {
     return PutAttribute(*group, "ComovingIntegrationOn", H5T_NATIVE_INT32, &off) &&
            (constant_ == 0 || PutAttribute(*group, "GravityConstantInternal", constant_)) &&
            (bodies_.units.empty() || PutAttribute(*group, "OrreryUnits", bodies_.units)) &&
+           (!HasOwnKernel(writing_) ||
+            PutAttribute(*group, "OrrerySofteningKernel", KernelName(bodies_.softening_kernel))) &&
            PutAttribute(*group, "Time_GYR", sizes_ ? time * Seconds(*sizes_) / kGigayear : time) &&
            (!sizes_ || PutSizes(*group, *sizes_));
   }

@@ -229,11 +229,16 @@ absl::StatusOr<bool> ReadProperty(const std::string& name, const std::string& ke
                                   Snapshot& bodies) {
   if (header.structured) return false;
   const NpyField& field = header.fields[0];
-  if (key == "units" && header.items == 1 && (field.kind == 'U' || field.kind == 'S') &&
-      header.item_bytes < 256) {
+  if ((key == "units" || key == "softening_kernel") && header.items == 1 &&
+      (field.kind == 'U' || field.kind == 'S') && header.item_bytes < 256) {
     std::string text(header.item_bytes, '\0');
     RETURN_IF_ERROR(source(text));
     std::erase(text, '\0');  // The names are ASCII.
+    if (key == "softening_kernel") {
+      const std::optional<SofteningKernel> kernel = FindKernel(text);
+      if (kernel) bodies.softening_kernel = *kernel;
+      return kernel.has_value();
+    }
     if (FindUnits(text).ok()) bodies.units = text;
     return !bodies.units.empty();
   }

@@ -103,7 +103,9 @@ std::string NpyOfAscii(const std::string& text) {
 
 absl::Status WriteNpy(const Writing& writing) {
   const Snapshot& bodies = writing.bodies;
-  const std::vector<NpyArray> arrays = ListNpyArrays(writing, bodies.softening);
+  std::vector<double> job_softening;
+  const std::vector<NpyArray> arrays =
+      ListNpyArrays(writing, SofteningsToWrite(writing, job_softening));
   std::string fields;
   for (const NpyArray& array : arrays) {
     for (const char* column : array.columns) {
@@ -140,6 +142,9 @@ absl::Status WriteNpz(const Writing& writing) {
   if (const std::optional<UnitSizes>& sizes = bodies.unit_sizes) {
     RETURN_IF_ERROR(add("unit_sizes.npy", NpyOfReals({sizes->centimetres, sizes->grams,
                                                       sizes->centimetres_per_second})));
+  }
+  if (HasOwnKernel(writing)) {
+    RETURN_IF_ERROR(add("softening_kernel.npy", NpyOfAscii(KernelName(bodies.softening_kernel))));
   }
   return zip.Finish();
 }

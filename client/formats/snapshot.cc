@@ -4,6 +4,17 @@
 
 namespace orrery::formats {
 
+const char* KernelName(SofteningKernel kernel) {
+  return kernel == SofteningKernel::kSpline ? "spline" : "plummer";
+}
+
+std::optional<SofteningKernel> FindKernel(const std::string& name) {
+  for (const SofteningKernel kernel : {SofteningKernel::kPlummer, SofteningKernel::kSpline}) {
+    if (name == KernelName(kernel)) return kernel;
+  }
+  return std::nullopt;
+}
+
 int64_t Snapshot::size() const {
   size_t count = 0;
   ForEachMember(
@@ -25,7 +36,8 @@ Snapshot Select(const Snapshot& snapshot, std::span<const int64_t> places) {
                   .units = snapshot.units,
                   .gravitational_constant = snapshot.gravitational_constant,
                   .unit_sizes = snapshot.unit_sizes,
-                  .time = snapshot.time};
+                  .time = snapshot.time,
+                  .softening_kernel = snapshot.softening_kernel};
   ForEachMember([&](auto array, int64_t width) {
     if ((snapshot.*array).empty()) return;
     (chosen.*array).reserve(places.size() * width);

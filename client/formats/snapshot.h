@@ -21,6 +21,12 @@ struct UnitSizes {
   bool operator==(const UnitSizes&) const = default;
 };
 
+enum class SofteningKernel { kPlummer, kSpline };
+
+// "plummer" or "spline", and back.
+const char* KernelName(SofteningKernel kernel);
+std::optional<SofteningKernel> FindKernel(const std::string& name);
+
 // Each array is empty or covers every body. Vectors lie as x, y, z for one body after another.
 struct Snapshot {
   std::vector<double> mass;
@@ -44,6 +50,7 @@ struct Snapshot {
   // As a file stated them, unless they are just those of `units`.
   std::optional<UnitSizes> unit_sizes;
   std::optional<double> time;
+  SofteningKernel softening_kernel = SofteningKernel::kPlummer;
 
   // The number of bodies.
   int64_t size() const;

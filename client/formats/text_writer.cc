@@ -40,8 +40,8 @@ absl::StatusOr<std::vector<double>> ListElements(const Snapshot& snapshot,
 
 // Calls visit(array, names of its columns) for each array that is present, in the file's order.
 template <typename Visit>
-void ForEachArray(const Snapshot& snapshot, const std::vector<double>& elements, bool id_first,
-                  const Visit& visit) {
+void ForEachArray(const Snapshot& snapshot, const std::vector<double>& elements,
+                  std::span<const double> softening, bool id_first, const Visit& visit) {
   const auto if_present = [&](const auto& array, std::initializer_list<const char*> names) {
     if (!array.empty()) visit(array, names);
   };
@@ -56,7 +56,7 @@ void ForEachArray(const Snapshot& snapshot, const std::vector<double>& elements,
   if_present(snapshot.potential, {"potential"});
   if (!id_first) if_present(snapshot.id, {"id"});
   if_present(snapshot.type, {"type"});
-  if_present(snapshot.softening, {"softening"});
+  if_present(softening, {"softening"});
   if_present(snapshot.radius, {"radius"});
   if_present(snapshot.absorbed, {"absorbed"});
   if_present(snapshot.system, {"system"});
@@ -69,9 +69,11 @@ absl::Status WriteTable(const Writing& writing, char separator) {
   const bool spaced = separator == ' ';
   const int64_t count = snapshot.size();
   ASSIGN_OR_RETURN(const std::vector<double> elements, ListElements(snapshot, coordinates));
+  std::vector<double> job_softening;
+  const std::span<const double> softening = SofteningsToWrite(writing, job_softening);
   std::string text = spaced ? "# " : "";
   std::vector<char> row;
-  ForEachArray(snapshot, elements, spaced, [&](const auto&, auto names) {
+  ForEachArray(snapshot, elements, softening, spaced, [&](const auto&, auto names) {
     row.resize(row.size() + names.size() * (kLongestNumber + 1));
     for (const char* name : names) (text += name) += separator;
   });
@@ -94,7 +96,7 @@ absl::Status WriteTable(const Writing& writing, char separator) {
   text.back() = '\n';
   for (int64_t body = 0; body < count; ++body) {
     char* next = row.data();
-    ForEachArray(snapshot, elements, spaced, [&](const auto& array, auto names) {
+    ForEachArray(snapshot, elements, softening, spaced, [&](const auto& array, auto names) {
       if (static_cast<const void*>(&array) == &snapshot.system) return;
       for (size_t i = body * names.size(); i < (body + 1) * names.size(); ++i) {
         next = std::to_chars(next, next + kLongestNumber, array[i]).ptr;

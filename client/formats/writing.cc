@@ -43,12 +43,23 @@ bool HasUnnamedGravity(const Snapshot& bodies) {
   return bodies.units.empty() && constant != 0 && constant != 1 && !bodies.mass.empty();
 }
 
+bool HasSoftenings(const Writing& writing) {
+  const Snapshot& bodies = writing.bodies;
+  if (!bodies.softening.empty()) return true;
+  // The job's are for a file that can be run. A frame may lack the types that they go by.
+  if (bodies.mass.empty() || bodies.position.empty() || bodies.velocity.empty()) return false;
+  return writing.options.type_softenings.empty() ? writing.options.softening != 0
+                                                 : !bodies.type.empty();
+}
+
+bool HasOwnKernel(const Writing& writing) {
+  return writing.bodies.softening_kernel != SofteningKernel::kPlummer && HasSoftenings(writing);
+}
+
 std::span<const double> SofteningsToWrite(const Writing& writing, std::vector<double>& storage) {
   const Snapshot& bodies = writing.bodies;
   const std::map<int32_t, double>& by_type = writing.options.type_softenings;
-  if (!bodies.softening.empty()) return bodies.softening;
-  // With --fields, a frame may lack the types that its softenings go by.
-  if (by_type.empty() ? writing.options.softening == 0 : bodies.type.empty()) return {};
+  if (!bodies.softening.empty() || !HasSoftenings(writing)) return bodies.softening;
   storage.assign(bodies.size(), writing.options.softening);
   for (size_t body = 0; body < bodies.type.size(); ++body) {
     const auto found = by_type.find(bodies.type[body]);

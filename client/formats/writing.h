@@ -26,7 +26,7 @@ struct WriteOptions {
 
   // The bodies are a job's frame. Its user chose the time, so a table drops that unremarked.
   bool frame = false;
-  // The job's, for bodies without their own, where the format has a place for them.
+  // The job's, for bodies without their own.
   double softening = 0;
   std::map<int32_t, double> type_softenings;
 };
@@ -62,6 +62,10 @@ class Grouping {
 
 // Whether the masses go with a G that neither named units nor the default of 1 would give back.
 bool HasUnnamedGravity(const Snapshot& bodies);
+
+// Whether the bodies or their job have softenings; and those with a kernel that is not the default.
+bool HasSoftenings(const Writing& writing);
+bool HasOwnKernel(const Writing& writing);
 
 // The bodies' softenings, or else the job's in `storage`; empty if there are neither.
 std::span<const double> SofteningsToWrite(const Writing& writing, std::vector<double>& storage);
