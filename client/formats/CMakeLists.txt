@@ -25,7 +25,8 @@ orrery_library(orrery_formats
           gadget_hdf5_writer.cc grid.cc hdf5_datasets.cc hdf5_library.cc input_file.cc
           line_reader.cc numpy_header.cc numpy_reader.cc numpy_writer.cc orbit.cc output_file.cc
           series.cc
-          snapshot.cc systems.cc text_columns.cc text_dialects.cc text_elements.cc text_fields.cc
+          snapshot.cc systems.cc text_columns.cc text_dialects.cc text_elements.cc text_ending.cc
+          text_fields.cc
           text_layout.cc text_numbers.cc text_plain_rows.cc text_reader.cc text_units.cc
           text_writer.cc tipsy_reader.cc tipsy_writer.cc unit_names.cc unit_rules.cc writing.cc
           yt_hdf5_reader.cc zip.cc

@@ -177,7 +177,9 @@ class BlockIndex {
     header_.unused_arrays.erase("HEAD");
     for (const auto& [label, numbers] : needed) {
       if (header_.unused_arrays.erase(label) == 0) {
-        if (label == "ID" && framing_.labelled && next_ == file_.size()) continue;
+        // Format 2 may do without ids, but a file that ends where they would start was cut.
+        const bool goes_on = blocks_["VEL"].offset + blocks_["VEL"].bytes + 4 < next_;
+        if (label == "ID" && framing_.labelled && next_ == file_.size() && goes_on) continue;
         return Truncated(file_.name(), absl::StrCat("it has no block ", label));
       }
       const int64_t bytes = blocks_[label].bytes;
@@ -225,6 +227,10 @@ bool LooksLikeGadget(std::string_view head) { return FindFraming(head).has_value
 absl::StatusOr<Reading> ReadGadgetBinary(InputFile& file, const ReadOptions& /*options*/) {
   ASSIGN_OR_RETURN(Reading reading, ReadGadgetPieces(file, InspectBlocks, LoadBlocks));
   if (FindFraming(file.head()).value_or(Framing{}).labelled) reading.format = "gadget2";
+  if (reading.snapshot.id.empty()) {
+    reading.notes.push_back(file.name() +
+                            ": it has no block ID, so the bodies have no ids; it may be cut short");
+  }
   return reading;
 }
 

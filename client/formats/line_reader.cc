@@ -95,6 +95,7 @@ bool LineReader::Next(std::string_view& line) {
     start_ = std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size());
     // On any line, since files get joined.
     while (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    if (end == text.size()) unended_ = line;
     ++number_;
     return true;
   }

@@ -25,6 +25,8 @@ class LineReader {
 
   // That of the latest line, from 1.
   int64_t number() const { return number_; }
+  // The file's last line, once it has been read, if no line end follows it.
+  const std::string& unended() const { return unended_; }
   const absl::Status& status() const { return status_; }
 
  private:
@@ -37,6 +39,7 @@ class LineReader {
   size_t next_feed_ = 0;  // Remembered, so that a file without LF is not searched again and again.
   bool ended_ = false;
   int64_t number_ = 0;
+  std::string unended_;
   absl::Status status_;
 };
 

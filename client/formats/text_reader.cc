@@ -14,6 +14,7 @@
 #include "client/formats/systems.h"
 #include "client/formats/text_dialects.h"
 #include "client/formats/text_elements.h"
+#include "client/formats/text_ending.h"
 #include "client/formats/text_fields.h"
 #include "client/formats/text_layout.h"
 #include "client/formats/text_numbers.h"
@@ -62,6 +63,11 @@ class RowReader {
     RETURN_IF_ERROR(lines.status());
     RETURN_IF_ERROR(CheckWhole());
     AddNotes();
+    if (EndsWithinNumber(layout_, lines.unended())) {
+      reading_.notes.push_back(absl::StrCat(name_, " line ", lines.number(),
+                                            ": its last number is shorter than those above, and no "
+                                            "line end follows; the file may be cut short"));
+    }
     RETURN_IF_ERROR(SettleTextUnits(name_, layout_, options_, reading_));
     GroupSystems();
     if (elements_) RETURN_IF_ERROR(PlaceBodies(name_, layout_, options_, lines_, reading_));

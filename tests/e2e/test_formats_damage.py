@@ -23,14 +23,23 @@ MANY = 2 * 10**8
 CLAIM = [0, MANY, 0, 0, 4, 0]
 
 
-@pytest.mark.parametrize("extension", BINARY)
-def test_a_file_that_is_cut_anywhere_is_refused(tmp_path, extension):
-    save(path := tmp_path / f"a.{extension}", BODIES)
+@pytest.mark.parametrize(
+    ("extension", "equal_masses"),
+    [*((extension, False) for extension in BINARY), ("gadget", True), ("gadget2", True)],
+)
+def test_a_file_that_is_cut_anywhere_is_refused(tmp_path, extension, equal_masses):
+    """With equal masses, a GADGET file ends in its ids."""
+    save(path := tmp_path / f"a.{extension}", BODIES.replace(mass=1) if equal_masses else BODIES)
     with path.open("r+b") as file:
         for size in range(path.stat().st_size - 1, -1, -7 if extension == "hdf5" else -1):
             file.truncate(size)
             with pytest.raises(InvalidArgument, match="truncated" if size >= 32 else None):
                 load(path)
+
+
+def test_gadget_2_without_ids_says_so(orrery, tmp_path):
+    (tmp_path / "a").write_bytes(gadget_binary(BODIES, labelled=True).replace(b"ID  ", b"POT "))
+    assert "no block ID" in orrery("info", "a").stderr
 
 
 @pytest.mark.parametrize("extension", BINARY[1:])

@@ -224,6 +224,29 @@ TEST_F(TextTest, WarnsOfWhatMayHaveBeenMisread) {
               ElementsAre());
 }
 
+TEST_F(TextTest, WarnsOfACutInTheLastNumberAndOfNoWholeFile) {
+  const auto cut = [&](const std::string& text) { return !Read(text).value().notes.empty(); };
+  std::mt19937_64 random(6);
+  for (int round = 0; round < 40; ++round) {
+    const int style = round % 4;
+    std::string text;
+    for (int cell = 0; cell < 7 * (10 + round % 30); ++cell) {
+      const double value = std::uniform_real_distribution(1.1, 9.9)(random);
+      text += cell == 0 ? "" : cell % 7 == 0 ? "\n" : " ";
+      text += style == 0   ? absl::StrFormat("%.6f", value)
+              : style == 1 ? absl::StrFormat("%.8e", value / 100)
+              : style == 2 ? absl::StrFormat("%.17g", value)
+                           : absl::StrFormat("%g", value);
+    }
+    EXPECT_FALSE(cut(text)) << text;
+    EXPECT_FALSE(cut(text + "\n1 0.5 0 0 0 0 0.5")) << text;
+    if (style == 3) continue;
+    text.resize(style == 2 ? text.rfind('.') + 4 : text.size() - 1);
+    EXPECT_TRUE(cut(text)) << text;
+    EXPECT_FALSE(cut(text + "\n")) << text;
+  }
+}
+
 TEST_F(TextTest, KeepsIdsAndTypes) {
   EXPECT_THAT(Bodies("-1," + kFirst + "-1," + kSecond).id, ElementsAre(-1, -1));
   EXPECT_THAT(Bodies("1.0e+00," + kFirst + "9007199254740993," + kSecond).id,
