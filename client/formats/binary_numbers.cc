@@ -47,6 +47,7 @@ bool ConvertField(const char* bytes, int64_t count, int64_t record_bytes, const 
       constexpr To kLeast = std::numeric_limits<To>::min();
       if constexpr (std::is_integral_v<decltype(value)>) {
         if (!std::in_range<To>(value)) return false;
+        if (std::is_same_v<From, uint64_t> && value < 0 && !field.keeps_bits) return false;
       } else if (!(value >= kLeast && value < -1.0 * kLeast) || value != std::trunc(value)) {
         return false;
       }

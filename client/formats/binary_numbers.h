@@ -68,6 +68,8 @@ struct RecordField {
   std::variant<double*, int64_t*, int32_t*> to;
   int64_t stride = 1;
   const char* name = "";  // For messages about whole numbers.
+  // An unsigned number from 2^63 on keeps its bits in a signed one, as an id may.
+  bool keeps_bits = false;
 };
 
 // Fills its argument with the next bytes.
@@ -76,8 +78,8 @@ using ByteSource = std::function<absl::Status(std::span<char> bytes)>;
 // The bytes of a seekable `file` from `offset` on. The file must outlive the source.
 ByteSource BytesFrom(const InputFile& file, int64_t offset);
 
-// Converts `count` records, a block at a time. An unsigned 64-bit number keeps its bits in a signed
-// one; any other that a whole-number target cannot hold is an error, which names the file `name`.
+// Converts `count` records, a block at a time. A number that a whole-number target cannot hold is
+// an error, which names the file `name`.
 absl::Status ReadRecords(const std::string& name, const ByteSource& source, int64_t count,
                          int64_t record_bytes, std::span<const RecordField> fields);
 

@@ -100,6 +100,15 @@ void NotePeriodic(const std::string& name, const std::string& detail, Reading& r
       absl::StrCat(name, ": this periodic box (", detail, ") is taken as an isolated system"));
 }
 
+void NoteWrappedIds(const std::string& name, Reading& reading) {
+  const std::vector<int64_t>& ids = reading.snapshot.id;
+  const auto first = std::ranges::find_if(ids, [](int64_t id) { return id < 0; });
+  if (first == ids.end()) return;
+  reading.notes.push_back(
+      absl::StrCat(name, ": ids from 2^63 on keep their bits but become negative, as ",
+                   static_cast<uint64_t>(*first), " becomes ", *first));
+}
+
 void NoteUnused(const std::string& name, const std::set<std::string>& arrays, Reading& reading) {
   constexpr size_t kMostListed = 12;
   std::vector<std::string> listed;

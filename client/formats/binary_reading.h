@@ -44,6 +44,8 @@ void NoteGas(const std::string& name, int64_t count, Reading& reading);
 // `detail` says how the file shows it.
 void NoteCosmological(const std::string& name, const std::string& detail, Reading& reading);
 void NotePeriodic(const std::string& name, const std::string& detail, Reading& reading);
+// For ids that were unsigned in the file, and have kept their bits.
+void NoteWrappedIds(const std::string& name, Reading& reading);
 void NoteUnused(const std::string& name, const std::set<std::string>& arrays, Reading& reading);
 
 // Makes what a file stated into a Reading as reading.h promises it: refuses or skips what is no

@@ -69,6 +69,7 @@ absl::StatusOr<GadgetHeader> JoinHeaders(const std::string& name,
       if (whole.counts[type] > kMostFileBodies) return Malformed(name, "it has too many bodies");
     }
     for (const auto& [array, count] : piece.optional_arrays) whole.optional_arrays[array] += count;
+    whole.unsigned_ids = whole.unsigned_ids || piece.unsigned_ids;
     whole.unused_arrays.insert(piece.unused_arrays.begin(), piece.unused_arrays.end());
   }
   for (size_t type = 0; type < whole.counts.size(); ++type) {
@@ -156,6 +157,7 @@ absl::StatusOr<Reading> ReadGadgetPieces(InputFile& file, const InspectPiece& in
   }
   NoteGas(file.name(), whole.counts[0], reading);
   NoteSetting(file.name(), whole, reading);
+  if (whole.unsigned_ids) NoteWrappedIds(file.name(), reading);
   NoteUnused(file.name(), whole.unused_arrays, reading);
   return reading;
 }

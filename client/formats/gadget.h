@@ -39,6 +39,7 @@ struct GadgetHeader {
   // How many bodies have each optional array, by its name in the file.
   std::map<std::string, int64_t> optional_arrays;
   std::set<std::string> unused_arrays;
+  bool unsigned_ids = false;
 };
 
 // Reads a file's header, and makes sure that the file holds the bodies which that claims.

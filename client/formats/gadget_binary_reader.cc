@@ -75,7 +75,10 @@ class BlockIndex {
     const ByteSource source = BytesFrom(file_, block->second.offset);
     for (size_t type = 0; type < first.size(); ++type) {
       if (masses && header_.masses[type] != 0) continue;
-      const RecordField field{0, stored, values.data() + width * first[type]};
+      const RecordField field{.offset = 0,
+                              .type = stored,
+                              .to = values.data() + width * first[type],
+                              .keeps_bits = true};
       RETURN_IF_ERROR(ReadRecords(file_.name(), source, width * header_.counts[type], stored.bytes,
                                   {&field, 1}));
     }
@@ -190,6 +193,7 @@ class BlockIndex {
       }
     }
     if (blocks_.contains("ID")) header_.optional_arrays["ID"] = bodies_;
+    header_.unsigned_ids = true;
     return absl::OkStatus();
   }
 

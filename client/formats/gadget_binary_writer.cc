@@ -105,6 +105,9 @@ class BlockWriter {
 
   absl::Status WriteIds() const {
     const std::span<const int64_t> ids = GadgetIds(writing_);
+    if (std::ranges::any_of(ids, [](int64_t id) { return id < 0; })) {
+      writing_.Note("its ids are unsigned, so other readers take a negative one for 2^64 more");
+    }
     const bool wide =
         std::ranges::any_of(ids, [](int64_t id) { return id < 0 || id > UINT32_MAX; });
     return WriteBlock("ID  ", bodies_.size(), wide ? 8 : 4, [&](int64_t place, char* bytes) {

@@ -149,6 +149,7 @@ absl::Status InspectGroup(const std::string& name, hid_t file, size_t type, Gadg
     if (need == Need::kAllOrNone) header.optional_arrays[*names.begin()] += count;
     return CheckDataset({name, file, absl::StrCat(group, "/", found), count, width});
   }));
+  if (IsUnsigned(file, group + "/ParticleIDs")) header.unsigned_ids = true;
   header.unused_arrays.insert(unused.begin(), unused.end());
   return absl::OkStatus();
 }
@@ -183,8 +184,9 @@ absl::Status LoadHdf5(InputFile& input, const GadgetHeader& piece, const GadgetH
       }
       auto& values = bodies.*member;
       if (values.empty()) Allocate(values, std::ssize(bodies.mass));
+      const bool ids = static_cast<void*>(&values) == &bodies.id;
       return ReadDataset(
-          {input.name(), *file, absl::StrCat(group, "/", found), piece.counts[type], width},
+          {input.name(), *file, absl::StrCat(group, "/", found), piece.counts[type], width, ids},
           values.data() + width * first[type]);
     }));
   }

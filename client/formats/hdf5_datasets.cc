@@ -126,9 +126,7 @@ absl::Status CheckStorage(const Hdf5Place& place, hid_t dataset, bool may_be_vir
 
 absl::Status ReadConverted(const Hdf5Place& place, hid_t type, void* values) {
   const Hdf5Id dataset(H5Dopen2(place.file, place.path.c_str(), H5P_DEFAULT));
-  const Hdf5Id own(H5Dget_type(*dataset));
-  if (type == H5T_NATIVE_INT64 && H5Tget_class(*own) == H5T_INTEGER &&
-      H5Tget_sign(*own) == H5T_SGN_NONE) {
+  if (type == H5T_NATIVE_INT64 && place.keeps_bits && IsUnsigned(place.file, place.path)) {
     type = H5T_NATIVE_UINT64;
   }
   bool unfit = false;
@@ -153,6 +151,12 @@ int64_t CountValues(hid_t file, const std::string& path) {
   const Hdf5Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
   return std::clamp<int64_t>(H5Sget_simple_extent_npoints(*Hdf5Id(H5Dget_space(*dataset))), 0,
                              kMostFileBodies);
+}
+
+bool IsUnsigned(hid_t file, const std::string& path) {
+  const Hdf5Id dataset(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
+  const Hdf5Id type(H5Dget_type(*dataset));
+  return H5Tget_class(*type) == H5T_INTEGER && H5Tget_sign(*type) == H5T_SGN_NONE;
 }
 
 absl::Status CheckDataset(const Hdf5Place& place) {

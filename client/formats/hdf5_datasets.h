@@ -17,6 +17,8 @@ struct Hdf5Place {
   std::string path;
   int64_t rows;  // From 1 to kMostFileBodies.
   int width;
+  // An unsigned number from 2^63 on keeps its bits in a signed one, as an id may.
+  bool keeps_bits = false;
 };
 
 // How many values the dataset at `path` claims, up to kMostFileBodies; 0 if there is none.
@@ -26,7 +28,9 @@ int64_t CountValues(hid_t file, const std::string& path);
 // would make up the missing ones.
 absl::Status CheckDataset(const Hdf5Place& place);
 
-// An unsigned id keeps its bits. Any other number that the target cannot hold is an error.
+bool IsUnsigned(hid_t file, const std::string& path);
+
+// A number that the target cannot hold is an error.
 absl::Status ReadDataset(const Hdf5Place& place, double* values);
 absl::Status ReadDataset(const Hdf5Place& place, int64_t* values);
 absl::Status ReadDataset(const Hdf5Place& place, int32_t* values);

@@ -180,8 +180,12 @@ RecordField AimColumn(const NpyColumn& column, int64_t count, Snapshot& bodies) 
   const auto aim = [&](auto& values, int64_t width = 1, Role first = Role::kIgnored) {
     Allocate(values, width * count);
     const int axis = width == 1 ? 0 : static_cast<int>(column.role) - static_cast<int>(first);
-    return RecordField{column.offset, column.type, values.data() + axis, width,
-                       kArrayRoles[static_cast<int>(column.role)]};
+    return RecordField{column.offset,
+                       column.type,
+                       values.data() + axis,
+                       width,
+                       kArrayRoles[static_cast<int>(column.role)],
+                       column.role == Role::kId};
   };
   if (column.role == Role::kMass) return aim(bodies.mass);
   if (column.role <= Role::kZ) return aim(bodies.position, 3, Role::kX);
@@ -194,7 +198,8 @@ RecordField AimColumn(const NpyColumn& column, int64_t count, Snapshot& bodies) 
 }
 
 absl::Status FollowPlan(const std::string& name, const NpyPlan& plan, const ByteSource& source,
-                        int64_t count, Snapshot& bodies) {
+                        int64_t count, Reading& reading) {
+  Snapshot& bodies = reading.snapshot;
   if (count == 0 || plan.columns.empty()) return absl::OkStatus();
   const int64_t rows = plan.rows < 0 ? 1 : count;
   std::vector<RecordField> fields;
@@ -219,6 +224,10 @@ absl::Status FollowPlan(const std::string& name, const NpyPlan& plan, const Byte
     return Malformed(name, absl::StrCat("the first of 8 columns is ", bodies.id[0],
                                         " in every row, so it is ambiguous: an id or a mass; name "
                                         "the columns with --columns"));
+  }
+  for (const NpyColumn& column : plan.columns) {
+    if (column.role == Role::kId && column.type.kind == NumberType::kUnsigned)
+      NoteWrappedIds(name, reading);
   }
   return absl::OkStatus();
 }
@@ -272,7 +281,7 @@ absl::StatusOr<Reading> ReadNpy(InputFile& file, const ReadOptions& options) {
   ASSIGN_OR_RETURN(const NpyPlan plan, PlanTable(file.name(), header, options));
   ASSIGN_OR_RETURN(const int64_t count, CheckPlans(file.name(), {plan}, plan.unused));
   Reading reading{.masses_are_gm = plan.gm};
-  RETURN_IF_ERROR(FollowPlan(file.name(), plan, source, count, reading.snapshot));
+  RETURN_IF_ERROR(FollowPlan(file.name(), plan, source, count, reading));
   NoteUnused(file.name(), plan.unused, reading);
   return reading;
 }
@@ -326,7 +335,7 @@ absl::StatusOr<Reading> ReadNpz(InputFile& file, const ReadOptions& options) {
     if (idle(plans[i])) continue;
     const ByteSource source = OpenZipMember(file, members[i]);
     RETURN_IF_ERROR(ReadNpyHeader(name_of(i), source, members[i].bytes).status());
-    RETURN_IF_ERROR(FollowPlan(name_of(i), plans[i], source, count, reading.snapshot));
+    RETURN_IF_ERROR(FollowPlan(name_of(i), plans[i], source, count, reading));
   }
   reading.masses_are_gm = std::ranges::any_of(plans, &NpyPlan::gm);
   NoteUnused(file.name(), unused, reading);

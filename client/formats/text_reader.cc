@@ -188,7 +188,7 @@ class RowReader {
                                               "ambiguous; ",
                                               kNameTheColumns));
         }
-        return Complain(index, "is not a whole number of at most 64 bits");
+        return Complain(index, "is not a whole number from -2^63 to 2^63 - 1");
       }
       if (role == Role::kType) {
         type = ParseWholeNumber(field);

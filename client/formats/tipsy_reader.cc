@@ -165,7 +165,10 @@ absl::Status ReadTipsyRecords(const InputFile& file, const TipsyLayout& layout, 
         {0, real(4), bodies.mass.data() + first},
         {layout.extras_offset() + 4 * kTipsyFamilies[family].softening, real(4),
          bodies.softening.data() + first},
-        {bytes - id.bytes, id, bodies.id.data() + first}};
+        {.offset = bytes - id.bytes,
+         .type = id,
+         .to = bodies.id.data() + first,
+         .keeps_bits = true}};
     for (int64_t axis = 0; axis < 3 && layout.counts[family] > 0; ++axis) {
       fields.push_back({4 + axis * layout.position_bytes, real(layout.position_bytes),
                         &bodies.position[3 * first + axis], 3});

@@ -173,12 +173,16 @@ class YtReader {
       RETURN_IF_ERROR(Load(group.mass, rows, 1, "code_mass", &bodies.mass[first]));
       RETURN_IF_ERROR(Load(group.position, rows, 3, "code_length", &bodies.position[3 * first]));
       RETURN_IF_ERROR(Load(group.velocity, rows, 3, "code_velocity", &bodies.velocity[3 * first]));
-      if (ids)
-        RETURN_IF_ERROR(ReadDataset({name_, file_, group.id[0], rows, 1}, &bodies.id[first]));
+      if (ids) {
+        RETURN_IF_ERROR(ReadDataset({name_, file_, group.id[0], rows, 1, /*keeps_bits=*/true},
+                                    &bodies.id[first]));
+      }
       if (types) bodies.type.insert(bodies.type.end(), rows, group.type.value_or(1));
       first += rows;
     }
     NoteGas(name_, std::ranges::count(bodies.type, 0), reading);
+    const auto unsigned_ids = [&](const YtGroup& group) { return IsUnsigned(file_, group.id[0]); };
+    if (ids && std::ranges::any_of(groups, unsigned_ids)) NoteWrappedIds(name_, reading);
     ReadYtSetting(reading);
     NoteUnused(name_, unused, reading);
     return reading;

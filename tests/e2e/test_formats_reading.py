@@ -283,6 +283,28 @@ def test_arrays_that_are_no_bodies_are_refused(tmp_path, arrays, message):
         read(tmp_path / "a.npz")
 
 
+def test_ids_past_int64_are_named_and_other_such_numbers_refused(tmp_path):
+    big = np.uint64([2**63 + 5, 7])
+    bodies = sample((0, 2), id=big.view("i8"))
+    arrays = {"mass": bodies.mass, "position": bodies.position, "velocity": bodies.velocity}
+    gadget_hdf5(tmp_path / "a.hdf5", bodies)
+    (tmp_path / "a.gadget").write_bytes(gadget_binary(bodies, ids="u8"))
+    np.savez(tmp_path / "a.npz", **arrays, id=big)
+    for path in list(tmp_path.iterdir()):
+        back, notes = noted(read, path)
+        assert back.id.view("u8").tolist() == big.tolist()
+        assert f"{big[0]} becomes {bodies.id[0]}" in notes
+    np.savez(tmp_path / "a.npz", **arrays, id=bodies.id)
+    assert noted(read, tmp_path / "a.npz")[1] == ""
+
+    np.savez(tmp_path / "a.npz", **arrays, type=np.uint64([2**64 - 1, 1]))
+    with h5py.File(tmp_path / "a.hdf5", "a") as file:
+        file["PartType1/OrrerySystems"] = big
+    for name in "a.npz", "a.hdf5":
+        with pytest.raises(InvalidArgument, match="whole numbers that fit"):
+            read(tmp_path / name)
+
+
 def test_a_bad_body_in_a_binary_file_is_named_or_skipped(path):
     bodies = sample()
     bodies.velocity[7, 1] = np.nan
