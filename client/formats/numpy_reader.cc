@@ -35,6 +35,7 @@ struct NpyPlan {
   std::vector<NpyColumn> columns;
   std::set<std::string> unused;
   bool guessed_id = false;  // By the number of columns alone.
+  std::string doubt;        // Its shape, in words, if that fits both ways round.
   bool gm = false;          // It has the masses, under the name GM.
 };
 
@@ -111,6 +112,11 @@ absl::StatusOr<NpyPlan> PlanTable(const std::string& name, const NpyHeader& head
   plan.unused = unused;
   plan.gm = std::ranges::any_of(SplitFields(options.columns, ','), NamesGm);
   plan.guessed_id = options.columns.empty() && roles[0] == Role::kId;
+  const auto fits = [&](int64_t size) {
+    return options.columns.empty() ? size == 7 || size == 8 : size == std::ssize(roles);
+  };
+  if (header.shape.size() == 2 && std::ranges::all_of(header.shape, fits))
+    plan.doubt = DescribeNpy(header);
   if (!plan.columns.empty()) return plan;
   return Malformed(
       name,
@@ -139,6 +145,11 @@ absl::StatusOr<NpyPlan> PlanMember(const std::string& name, const std::string& k
   }
   if (plan.columns.empty()) plan.unused.insert(key);
   plan.gm = NamesGm(key);
+  // Under the names that we write, three bodies are in rows.
+  if (!plan.columns.empty() && header.shape == std::vector<int64_t>{3, 3} && key != "position" &&
+      key != "velocity") {
+    plan.doubt = DescribeNpy(header);
+  }
   return plan;
 }
 
@@ -224,6 +235,11 @@ absl::Status FollowPlan(const std::string& name, const NpyPlan& plan, const Byte
     return Malformed(name, absl::StrCat("the first of 8 columns is ", bodies.id[0],
                                         " in every row, so it is ambiguous: an id or a mass; name "
                                         "the columns with --columns"));
+  }
+  if (!plan.doubt.empty()) {
+    reading.notes.push_back(absl::StrCat(
+        name, ": it ", plan.doubt,
+        ", and each row is taken for a body; if each column is one, save it transposed"));
   }
   for (const NpyColumn& column : plan.columns) {
     if (column.role == Role::kId && column.type.kind == NumberType::kUnsigned)

@@ -283,6 +283,15 @@ def test_arrays_that_are_no_bodies_are_refused(tmp_path, arrays, message):
         read(tmp_path / "a.npz")
 
 
+def test_an_array_that_fits_both_ways_round_says_which_is_taken(tmp_path):
+    for shape in (7, 7), (8, 8), (7, 8), (8, 7), (6, 7), (7, 9):
+        np.save(tmp_path / "a.npy", np.arange(np.prod(shape)).reshape(shape))
+        assert ("each row is taken" in noted(read, tmp_path / "a.npy")[1]) == (set(shape) <= {7, 8})
+    np.savez(tmp_path / "a.npz", mass=1, pos=np.eye(3), velocity=np.eye(3))
+    notes = noted(read, tmp_path / "a.npz")[1]
+    assert "(pos.npy): it has the shape (3, 3)" in notes and "velocity" not in notes
+
+
 def test_ids_past_int64_are_named_and_other_such_numbers_refused(tmp_path):
     big = np.uint64([2**63 + 5, 7])
     bodies = sample((0, 2), id=big.view("i8"))
