@@ -61,7 +61,12 @@ absl::StatusOr<render::Run> RunOfFiles(const Arguments& arguments, Console& cons
       formats::Snapshot& bodies = reading.snapshot;
       if (arguments.stride > 1) {
         std::vector<int64_t> kept((bodies.size() - 1) / arguments.stride + 1);
-        for (size_t k = 0; k < kept.size(); ++k) kept[k] = k * arguments.stride;
+        // The same bodies from each file, in whatever order it has them.
+        const auto order = files.size() > 1 ? formats::OrderById(bodies) : std::vector<int64_t>();
+        for (size_t k = 0; k < kept.size(); ++k) {
+          kept[k] = k * arguments.stride;
+          if (!order.empty()) kept[k] = order[kept[k]];
+        }
         bodies = formats::Select(bodies, kept);
       }
       RETURN_IF_ERROR(take(std::move(bodies)));

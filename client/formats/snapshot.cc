@@ -1,6 +1,7 @@
 #include "client/formats/snapshot.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace orrery::formats {
 
@@ -47,6 +48,13 @@ Snapshot Select(const Snapshot& snapshot, std::span<const int64_t> places) {
     }
   });
   return chosen;
+}
+
+std::vector<int64_t> OrderById(const Snapshot& snapshot) {
+  std::vector<int64_t> order(snapshot.id.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int64_t body) { return snapshot.id[body]; });
+  return order;
 }
 
 void Append(const Snapshot& more, Snapshot& snapshot) {

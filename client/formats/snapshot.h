@@ -79,6 +79,9 @@ void ForEachMember(const Visit& visit) {
 // The bodies at `places`, in that order.
 Snapshot Select(const Snapshot& snapshot, std::span<const int64_t> places);
 
+// The bodies' places by rising id, those of one id as they are. Empty if they have no ids.
+std::vector<int64_t> OrderById(const Snapshot& snapshot);
+
 // Adds the bodies of `more`, which must have the same arrays.
 void Append(const Snapshot& more, Snapshot& snapshot);
 

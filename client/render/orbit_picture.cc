@@ -95,6 +95,17 @@ void MoveToCentreOfMass(Scene& bodies) {
   }
 }
 
+// Puts the bodies in the order of `model`, which has as many. Returns whether they have its ids.
+bool MatchIds(const Scene& model, Scene& bodies) {
+  if (model.id.empty() || bodies.id.empty() || bodies.id == model.id) return true;
+  const std::vector<int64_t> from = formats::OrderById(bodies);
+  const std::vector<int64_t> to = formats::OrderById(model);
+  std::vector<int64_t> places(from.size());
+  for (size_t k = 0; k < from.size(); ++k) places[to[k]] = from[k];
+  bodies = formats::Select(bodies, places);
+  return bodies.id == model.id;
+}
+
 class OrbitPainter {
  public:
   explicit OrbitPainter(const Commission& commission)
@@ -123,6 +134,11 @@ class OrbitPainter {
           absl::StrCat("the frames are too far apart to trace ", ellipses,
                        " of the orbits, which are drawn as osculating ellipses"));
     }
+    const auto lacks_gravity = [](const Scene& scene) { return scene.gravitational_constant == 0; };
+    if (needs_gravity_ && std::ranges::any_of(scenes_, lacks_gravity)) {
+      report.notes.emplace_back(
+          "no G is stated, so the orbits are drawn with G = 1; pass --units or --G");
+    }
     if (gaps_ > 0) {
       report.notes.push_back(absl::StrCat("the frames are too far apart to trace ", gaps_,
                                           " stretches, which are dotted; run with more --frames"));
@@ -145,6 +161,11 @@ class OrbitPainter {
             "frame ", run.first + scenes_.size(), " has ", scene.size(),
             " bodies and the last has ", count_, "; orbits need the same ones throughout"));
       }
+      if (!MatchIds(commission_.last, scene)) {
+        return absl::InvalidArgumentError(
+            absl::StrCat("frame ", run.first + scenes_.size(),
+                         " has other ids than the last; orbits need the same bodies throughout"));
+      }
       // A drift of the whole would draw its orbits out into springs.
       if (run.isolated && count_ > 1 && !options.centre && options.types.empty()) {
         MoveToCentreOfMass(scene);
@@ -164,9 +185,11 @@ class OrbitPainter {
       for (size_t k = 1; k < scenes_.size(); ++k) {
         traced += !PathBetween(scenes_[k - 1], scenes_[k], body).empty();
       }
-      as_ellipse_[body] = body != star_ && 2 * traced < scenes_.size() - (scenes_.size() > 1) &&
-                          !IsAbsorbed(scenes_.back(), body) &&
-                          !OsculatingEllipse(scenes_.back(), star_, body).empty();
+      const bool untraced = body != star_ && 2 * traced < scenes_.size() - (scenes_.size() > 1) &&
+                            !IsAbsorbed(scenes_.back(), body);
+      // With the wrong G a planet may seem unbound, and get no ellipse at all.
+      needs_gravity_ = needs_gravity_ || untraced;
+      as_ellipse_[body] = untraced && !OsculatingEllipse(scenes_.back(), star_, body).empty();
     }
   }
 
@@ -243,6 +266,7 @@ class OrbitPainter {
   double line_;  // Half a line's width, in pixels.
   std::vector<Scene> scenes_;
   std::vector<bool> as_ellipse_;
+  bool needs_gravity_ = false;
   int64_t gaps_ = 0;
 };
 

@@ -158,6 +158,7 @@ def test_an_orbit_is_drawn_on_its_ellipse(frames, orrery, server, finished, tmp_
     view = ["--extent", 4, "--centre", "0,0,0", "--size", 800]
     result = orrery("render", source, "-o", "k.png", *BARE, *view, server=server)
     assert ("osculating ellipses" in result.stderr) == (frames == 2)
+    assert ("drawn with G = 1" in result.stderr) == (frames is None)
 
     lit = pixels(tmp_path / "k.png").max(axis=2) > 100
     x, y = (along[lit] for along in places(lit.shape, 4))
@@ -166,6 +167,32 @@ def test_an_orbit_is_drawn_on_its_ellipse(frames, orrery, server, finished, tmp_
     assert np.abs(to_foci[line] - 2).max() < 3 * 4 / 800
     degrees = np.degrees(np.arctan2(y, x - 0.6))[np.abs(to_foci - 2) < 0.02]
     assert len(set(np.floor(degrees))) == 360
+
+
+def test_a_planet_that_g_1_would_unbind_asks_for_units(orrery, tmp_path):
+    (tmp_path / "k.csv").write_text(KEPLER.replace("0.5", "4"))
+    draw = ["render", "k.csv", "--size", 16, "-o", "k.png"]
+    assert "drawn with G = 1; pass --units or --G" in orrery(*draw).stderr
+    assert orrery(*draw, "--units", "au/yr/Msun").stderr == ""
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_files_are_joined_by_id(stride, orrery, tmp_path):
+    def write(name, angle, ids):
+        x, y = np.cos(angle), np.sin(angle)
+        rows = [f"{k} 1 {k * x} {k * y} 0 {-k * y} {k * x} 0\n" for k in ids]
+        (tmp_path / name).write_text("".join(rows))
+
+    def draw(first, status=0):
+        flags = ["--size", 64, "--centre", "0,0,0", "--stride", stride, "-o", first + ".png"]
+        return orrery("render", first, "last.txt", *flags, status=status).stderr
+
+    write("last.txt", 0.5, [3, 1, 4, 2])
+    for name, ids in {"same": [3, 1, 4, 2], "mixed": [4, 3, 2, 1], "other": [5, 6, 7, 8]}.items():
+        write(name, 0, ids)
+    assert draw("same") == draw("mixed") == ""
+    assert np.array_equal(pixels(tmp_path / "same.png"), pixels(tmp_path / "mixed.png"))
+    assert "other ids" in draw("other", status=2)
 
 
 def test_frames_too_far_apart_are_not_joined(orrery, server, finished, data, tmp_path):
