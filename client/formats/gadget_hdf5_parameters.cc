@@ -40,7 +40,9 @@ void ReadStatedUnits(hid_t file, Snapshot& bodies) {
           .value_or(find({"GravityConstantInternal", "Gravitational_Constant_In_Code_Inits",
                           "PhysicalConstants:G"}));
   // A run without dimensions sets G, and leaves the sizes at 1.
-  const bool nominal = bodies.gravitational_constant > 1e-6 && sizes == UnitSizes{1, 1, 1};
+  const bool nominal =
+      sizes == kNominalSizes && (bodies.gravitational_constant > 1e-6 ||
+                                 HasAttribute(file, "Parameters", "OrreryNominalUnits"));
   if (sizes.centimetres != 0 && sizes.grams != 0 && sizes.centimetres_per_second != 0 && !nominal) {
     bodies.unit_sizes = sizes;
   }

@@ -9,6 +9,9 @@
 
 namespace orrery::formats {
 
+// The sizes in a snapshot whose units have none.
+inline constexpr UnitSizes kNominalSizes = {1, 1, 1};
+
 // For a reading that has its bodies. Only within an Hdf5Session.
 void ReadGadgetParameters(const std::string& name, hid_t file, Reading& reading);
 

@@ -6,6 +6,7 @@
 #include "base/status_macros.h"
 #include "client/formats/gadget.h"
 #include "client/formats/gadget_hdf5.h"
+#include "client/formats/gadget_hdf5_parameters.h"
 #include "client/formats/hdf5_library.h"
 #include "client/formats/unit_names.h"
 
@@ -99,12 +100,14 @@ class SnapshotWriter {
            (bodies_.units.empty() || PutAttribute(*group, "OrreryUnits", bodies_.units)) &&
            (!HasOwnKernel(writing_) ||
             PutAttribute(*group, "OrrerySofteningKernel", KernelName(bodies_.softening_kernel))) &&
-           PutAttribute(*group, "Time_GYR", sizes_ ? time * Seconds(*sizes_) / kGigayear : time) &&
-           (!sizes_ || PutSizes(*group, *sizes_));
+           PutAttribute(*group, "Time_GYR",
+                        time * Seconds(sizes_.value_or(kNominalSizes)) / kGigayear) &&
+           (sizes_ ? PutSizes(*group, *sizes_) : PutAttribute(*group, "OrreryNominalUnits", 1));
   }
 
+  // Without the group, pynbody would take the numbers for Mpc/h.
   bool WriteUnits(hid_t file) const {
-    return !sizes_ || PutSizes(*MakeGroup(file, "Units"), *sizes_);
+    return PutSizes(*MakeGroup(file, "Units"), sizes_.value_or(kNominalSizes));
   }
 
   static double Seconds(const UnitSizes& sizes) {

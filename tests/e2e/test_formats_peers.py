@@ -63,6 +63,24 @@ def test_yt_takes_other_units_from_the_units_group(tmp_path):
     check_yt(dataset, bodies, SIZES[bodies.units])
 
 
+@pytest.mark.parametrize("G", [None, 1e-9, 1])
+def test_without_units_both_show_the_stored_numbers_as_cgs(tmp_path, G):
+    bodies = sample((0, 40, 0, 0, 30, 0), time=0.25, G=G)
+    save(path := tmp_path / "a.hdf5", bodies)
+    check_yt(yt.load(path, unit_base=dict(h5py.File(path)["Units"].attrs)), bodies, (1, 1, 1))
+    check_pynbody(pynbody.load(path), bodies, (1, 1, 1))
+    assert load(path).G == bodies.G
+    assert "the units" not in save(tmp_path / "a.csv", load(path))
+
+
+@pytest.mark.parametrize(("scale", "shift"), [([1, 1, 0], 0), (0.1, 5)])
+def test_yt_needs_a_box_for_bodies_that_do_not_surround_the_origin(tmp_path, scale, shift):
+    bodies = galaxy()
+    bodies.position = bodies.position * scale + shift
+    save(path := tmp_path / "a.hdf5", bodies)
+    check_yt(yt.load(path, bounding_box=BOX), bodies, SIZES["gadget"])
+
+
 @pytest.mark.parametrize("units", SIZES)
 def test_pynbody_opens_hdf5_with_its_units_and_time(tmp_path, units):
     save(path := tmp_path / "a.hdf5", bodies := galaxy(units))
