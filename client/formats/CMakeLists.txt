@@ -21,15 +21,12 @@ target_link_options(orrery_hdf5 INTERFACE
 orrery_library(orrery_formats
   SOURCES binary_numbers.cc binary_reading.cc elements.cc formats.cc gadget.cc
           gadget_binary_reader.cc gadget_binary_writer.cc gadget_hdf5_parameters.cc
-          gadget_hdf5_reader.cc
-          gadget_hdf5_writer.cc grid.cc hdf5_datasets.cc hdf5_library.cc input_file.cc
-          line_reader.cc numpy_header.cc numpy_reader.cc numpy_writer.cc orbit.cc output_file.cc
-          series.cc
-          snapshot.cc systems.cc text_columns.cc text_dialects.cc text_elements.cc text_ending.cc
-          text_fields.cc
-          text_layout.cc text_numbers.cc text_plain_rows.cc text_reader.cc text_units.cc
-          text_writer.cc tipsy_reader.cc tipsy_writer.cc unit_names.cc unit_rules.cc writing.cc
-          yt_hdf5_reader.cc zip.cc
+          gadget_hdf5_reader.cc gadget_hdf5_writer.cc grid.cc hdf5_datasets.cc hdf5_library.cc
+          input_file.cc line_reader.cc numpy_header.cc numpy_reader.cc numpy_writer.cc orbit.cc
+          output_file.cc series.cc snapshot.cc systems.cc text_columns.cc text_dialects.cc
+          text_elements.cc text_ending.cc text_fields.cc text_layout.cc text_numbers.cc
+          text_plain_rows.cc text_reader.cc text_units.cc text_writer.cc tipsy_reader.cc
+          tipsy_writer.cc unit_names.cc unit_rules.cc writing.cc yt_hdf5_reader.cc zip.cc
   DEPS orrery_base orrery_hdf5 absl::strings FastFloat::fast_float ZLIB::ZLIB)
 
 # For other languages. It lies beside the programs, and exports the C interface alone.
