@@ -17,6 +17,7 @@
 #include "client/formats/numpy.h"
 #include "client/formats/output_file.h"
 #include "client/formats/text_fields.h"
+#include "client/formats/text_numbers.h"
 #include "client/formats/text_reader.h"
 #include "client/formats/text_writer.h"
 #include "client/formats/tipsy.h"
@@ -139,8 +140,9 @@ void NoteDropped(const Writer& writer, const Writing& writing) {
   needs(kHoldsTime, bodies.time.value_or(0) != 0 && !options.frame,
         absl::StrCat("the time (", bodies.time.value_or(0), ")"));
   needs(kHoldsGravity, !bodies.units.empty(), absl::StrCat("the units (", bodies.units, ")"));
-  needs(kHoldsGravity, HasUnnamedGravity(bodies),
-        absl::StrCat("G (a run of it needs --G ", bodies.gravitational_constant, ")"));
+  std::string constant;
+  AppendNumber(bodies.gravitational_constant, constant);
+  needs(kHoldsGravity, HasUnnamedGravity(bodies), "G (a run of it needs --G " + constant + ")");
   if (bodies.units.empty() && bodies.unit_sizes) {
     needs(kHoldsUnitSizes, true,
           absl::StrCat("the units (", DescribeUnitSizes(*bodies.unit_sizes), ")"));
