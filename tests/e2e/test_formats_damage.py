@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import resource
 import struct
 import subprocess
 import zipfile
@@ -108,12 +107,8 @@ LIES = {
 @pytest.mark.parametrize("lie", LIES)
 def test_a_header_that_claims_too_much_is_refused_without_the_memory(tmp_path, lie):
     LIES[lie](tmp_path / "bodies")
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))
-
-    command = [BIN / "orrery", "info", "bodies"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, preexec_fn=limit)
+    command = ["prlimit", f"--as={256 << 20}", BIN / "orrery", "info", "bodies"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 2, result.stderr
     assert "is truncated" in result.stderr
 

@@ -1,6 +1,5 @@
 """What survives each writer, and what happens to the old file when one fails."""
 
-import resource
 import subprocess
 
 import numpy as np
@@ -108,11 +107,8 @@ def test_a_write_that_fails_leaves_the_old_file(tmp_path, extension):
     save(path := tmp_path / f"out.{extension}", cloud(5000))
     old, command = path.read_bytes(), [BIN / "orrery", "convert", tmp_path / "in.npz", path]
     for room in 100, len(old) // 2, len(old) - 1:
-
-        def limit(room=room):
-            resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
-        result = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
+        limited = ["prlimit", f"--fsize={room}", *command]
+        result = subprocess.run(limited, capture_output=True, text=True)
         assert result.returncode == 1, result.stderr
         assert f"{path}: File too large" in result.stderr
         assert path.read_bytes() == old
