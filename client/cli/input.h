@@ -15,6 +15,8 @@ namespace orrery::cli {
 
 // The label in which a job keeps the sizes of its file's units.
 inline constexpr const char* kUnitSizesLabel = "orrery.unit_sizes";
+// The label that says that its softening is the one that all its bodies came with.
+inline constexpr const char* kSofteningLabel = "orrery.softening_was_read";
 
 // Reads the file and shows the reader's notes.
 absl::StatusOr<formats::Reading> ReadInput(const std::string& path, const Arguments& arguments,

@@ -18,6 +18,8 @@ void SetPhysics(const v1::Job& job, formats::Snapshot& bodies) {
 
 formats::WriteOptions WithSoftenings(const v1::Job& job, formats::WriteOptions options) {
   const v1::Physics& physics = job.spec().physics();
+  options.frame = true;
+  options.softening_was_read = job.spec().labels().count(kSofteningLabel) > 0;
   options.softening = physics.softening();
   for (const v1::TypeSoftening& entry : physics.type_softenings()) {
     options.type_softenings[entry.type()] = entry.softening();

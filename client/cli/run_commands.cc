@@ -86,6 +86,7 @@ absl::StatusOr<NewJob> PrepareJob(const Arguments& arguments, Console& console, 
     job.spec.mutable_physics()->clear_softening();
   } else if (CommonSoftening(job.bodies)) {
     job.bodies.softening = {};
+    (*job.spec.mutable_labels())[kSofteningLabel] = "true";
   }
   if (forces_only) {
     job.bodies.radius = {};

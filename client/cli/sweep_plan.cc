@@ -121,6 +121,9 @@ absl::StatusOr<SweepPlan> PlanSweep(const Arguments& arguments, const SweepSourc
     }
     const Settings own = inputs.empty() ? settings : WithSettingsOf(inputs[source], settings);
     ASSIGN_OR_RETURN(run.spec, MakeSpec(arguments, own));
+    if (!inputs.empty() && CommonSoftening(inputs[source])) {
+      (*run.spec.mutable_labels())[kSofteningLabel] = "true";
+    }
     constexpr size_t kLongestName = 256;
     for (size_t width = kLongestName; name.size() > kLongestName; --width)
       name = Shorten(name, width);

@@ -25,6 +25,7 @@ struct OrreryBodies {
   orrery::formats::Reading reading;
   std::array<std::vector<double>, orrery::formats::kElements> elements;
   std::string error;
+  bool from_elements = false;
   std::string number;  // What orrery_get() last spelled out.
 };
 
@@ -237,6 +238,7 @@ const char* GetProperty(std::string_view name, int64_t index, OrreryBodies& bodi
   if (index != 0) return nullptr;
   if (name == "units" && !snapshot.units.empty()) return snapshot.units.c_str();
   if (name == "softening_kernel") return KernelName(snapshot.softening_kernel);
+  if (name == "from_elements" && bodies.from_elements) return "1";
   if (name == "needs_units" && bodies.reading.needs_units) return "1";
   if (name == "G" && snapshot.gravitational_constant != 0) {
     bodies.number = absl::StrFormat("%.17g", snapshot.gravitational_constant);
@@ -302,6 +304,7 @@ const char* orrery_get(OrreryBodies* bodies, const char* name, int64_t index) {
 int orrery_read(OrreryBodies* bodies, const char* path) {
   return formats::Answer(*bodies, [&] {
     ASSIGN_OR_RETURN(bodies->reading, formats::ReadBodies(path, bodies->options));
+    bodies->from_elements = !bodies->reading.orbits.empty();
     bodies->reading.orbits = std::vector<formats::Orbit>();  // They are larger than the bodies.
     return absl::OkStatus();
   });

@@ -37,14 +37,14 @@ int orrery_make_array(struct OrreryBodies* bodies, const char* name, int64_t row
 
 // Of the bodies: "units", "G", "time", "unit_sizes" (cm, g and cm/s, with spaces between them),
 // "softening_kernel" ("plummer" or "spline"), and "system_names", where each call adds one.
-// "elements" is "jacobi" or "heliocentric". For reading: "skip_bad_rows" (0 or 1), "columns",
-// "decimal_mark" ("." or ",") and "angles"
+// "elements" is "jacobi" or "heliocentric".
+// For reading: "skip_bad_rows" (0 or 1), "columns", "decimal_mark" ("." or ",") and "angles"
 // ("degrees" or "radians").
 // For writing, as in WriteOptions: "format", "float32" and "frame" (0 or 1), and "job_softening"
 // ("EPS" or "TYPE=EPS"), where each call adds one.
 int orrery_set(struct OrreryBodies* bodies, const char* name, const char* value);
-// Item `index` of a property of the bodies, of the "notes" of the latest read or write, or of
-// "needs_units", as in Reading; null if there is none.
+// Item `index` of a property of the bodies, of the "notes" of the latest read or write, of
+// "needs_units", as in Reading, or of "from_elements", if the file gave those; else null.
 const char* orrery_get(struct OrreryBodies* bodies, const char* name, int64_t index);
 
 // As ReadBodies() and WriteBodies(). With "elements" set, those are written.

@@ -197,7 +197,12 @@ absl::StatusOr<std::vector<std::string>> WriteBodies(const std::string& path,
   ASSIGN_OR_RETURN(const Writer* writer, FindWriter(path, options, whole));
   ASSIGN_OR_RETURN(const auto file, OutputFile::Create(path));
   std::vector<std::string> notes;
-  const Writing writing{snapshot, options, *file, notes};
+  WriteOptions kept = options;
+  const bool table = !writer->Has(kHoldsTime);
+  if (table && options.frame && !options.softening_was_read && options.type_softenings.empty()) {
+    kept.softening = 0;
+  }
+  const Writing writing{snapshot, kept, *file, notes};
   NoteDropped(*writer, writing);
   if (options.float32 && writer->Has(kNarrows)) {
     RETURN_IF_ERROR(CheckNarrowing(

@@ -24,8 +24,10 @@ struct WriteOptions {
   // HDF5 and NumPy: halves the width of the reals.
   bool float32 = false;
 
-  // The bodies are a job's frame. Its user chose the time, so a table drops that unremarked.
+  // The bodies are a job's frame. Its user chose the time, so a table drops that unremarked; and
+  // the one softening, unless that came with the bodies. Scripts count on a table's columns.
   bool frame = false;
+  bool softening_was_read = false;
   // The job's, for bodies without their own.
   double softening = 0;
   std::map<int32_t, double> type_softenings;

@@ -9,7 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
 #include "proto/arrays.h"
-#include "server/api/body_fields.h"
+#include "proto/body_fields.h"
 #include "server/api/validation.h"
 
 namespace orrery::api {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "orrery/v1/orrery.pb.h"
-#include "server/api/body_fields.h"
+#include "proto/body_fields.h"
 
 namespace orrery::api {
 

@@ -5,28 +5,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "proto/arrays.h"
-#include "server/api/body_fields.h"
 #include "server/framelog/reader.h"
 
 namespace orrery::api {
 namespace {
 
 constexpr size_t kMaxChunks = 20;  // Of 1 to 1.6 MiB.
-
-// The number of bodies, if every array is as the store promises.
-absl::StatusOr<int64_t> CountStored(const v1::Bodies& bodies) {
-  const int64_t count = std::ssize(bodies.mass().data()) / ElementBytes(v1::DTYPE_FLOAT64);
-  for (const BodyField& field : kBodyFields) {
-    const v1::Array& array = (bodies.*field.get)();
-    if ((bodies.*field.has)() &&
-        (array.dtype() != field.stored_as ||
-         std::ssize(array.data()) != count * field.columns * ElementBytes(field.stored_as))) {
-      return absl::DataLossError(absl::StrCat("its array of ", field.name, " is malformed"));
-    }
-  }
-  return count;
-}
 
 }  // namespace
 
@@ -41,8 +25,7 @@ absl::StatusOr<std::shared_ptr<const StoredChunk>> ChunkCache::Read(
   }
   framelog::Reader reader(job_dir, extent);
   reader.Seek(position);
-  RETURN_IF_ERROR(reader.Next(chunk->bodies));
-  ASSIGN_OR_RETURN(chunk->count, CountStored(chunk->bodies));
+  ASSIGN_OR_RETURN(chunk->count, reader.NextBodies(chunk->bodies));
   chunk->next_position = reader.position();
   return chunk;
 }

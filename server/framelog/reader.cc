@@ -6,6 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "proto/arrays.h"
+#include "proto/body_fields.h"
 #include "server/framelog/record.h"
 
 namespace orrery::framelog {
@@ -24,6 +26,20 @@ absl::Status Reader::Next(google::protobuf::MessageLite& chunk) {
   if (!chunk.ParseFromString(payload)) return Damaged("bytes that do not parse");
   position_ = payload_position + header.length;
   return absl::OkStatus();
+}
+
+absl::StatusOr<int64_t> Reader::NextBodies(v1::Bodies& chunk) {
+  RETURN_IF_ERROR(Next(chunk));
+  const int64_t count = std::ssize(chunk.mass().data()) / ElementBytes(v1::DTYPE_FLOAT64);
+  for (const BodyField& field : kBodyFields) {
+    const v1::Array& array = (chunk.*field.get)();
+    if ((chunk.*field.has)() &&
+        (array.dtype() != field.stored_as ||
+         std::ssize(array.data()) != count * field.columns * ElementBytes(field.stored_as))) {
+      return absl::DataLossError(absl::StrCat("the stored array of ", field.name, " is malformed"));
+    }
+  }
+  return count;
 }
 
 absl::Status Reader::Read(int64_t position, std::span<char> bytes) {

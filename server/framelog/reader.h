@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/file.h"
 #include "orrery/v1/bodies.pb.h"
 #include "server/framelog/extent.pb.h"
@@ -28,6 +28,8 @@ class Reader {
 
   // Replaces `chunk` with the next one. Missing or damaged records are DATA_LOSS.
   absl::Status Next(google::protobuf::MessageLite& chunk);
+  // The same, and returns the number of bodies. Each array has that many, in its stored dtype.
+  absl::StatusOr<int64_t> NextBodies(v1::Bodies& chunk);
 
  private:
   absl::Status Read(int64_t position, std::span<char> bytes);

@@ -16,6 +16,7 @@ using physics::Vector;
 
 void AppendVectors(const v1::Array& array, std::vector<Vector>& vectors) {
   const size_t count = array.data().size() / sizeof(Vector);
+  if (count == 0) return;
   vectors.resize(vectors.size() + count);
   std::memcpy(vectors.data() + vectors.size() - count, array.data().data(), count * sizeof(Vector));
 }
@@ -44,7 +45,7 @@ absl::Status ReadBodies(framelog::Reader reader, int64_t count, const BetweenChu
   motion.velocity.reserve(count);
   for (v1::Bodies chunk; !reader.done();) {
     RETURN_IF_ERROR(between());
-    RETURN_IF_ERROR(reader.Next(chunk));
+    RETURN_IF_ERROR(reader.NextBodies(chunk).status());
     AppendArray(chunk.mass(), identities.mass);
     AppendArray(chunk.id(), identities.id);
     AppendArray(chunk.type(), identities.type);

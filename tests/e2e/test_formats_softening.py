@@ -25,11 +25,21 @@ def run(orrery, server, tmp_path):
 
 
 @pytest.mark.parametrize("extension", ["csv", "txt", "npy", "hdf5", "npz"])
-def test_the_length_survives_for_any_integrator(run, extension):
-    first, notes = run("in.npz", "--softening", 0.5, "-o", f"k.{extension}")
+def test_the_length_survives_for_any_integrator(run, extension, tmp_path):
+    save(tmp_path / "soft.npz", sample((0, 4, 0, 0, 2), G=1, softening=0.5))
+    first, notes = run("soft.npz", "-o", f"k.{extension}")
     assert "dropped" not in notes
     second, _ = run(f"k.{extension}", "--integrator", "radau")
     assert second["energy_initial"] == pytest.approx(first["energy_final"], rel=1e-12)
+
+
+def test_a_table_gains_no_column_for_the_flag(orrery, server, tmp_path):
+    for name in "k.csv", "k.npy", "k.hdf5":
+        flags = "--model=plummer", "--n=9", "--t-end=0.01", "--softening=0.5", "-o", name
+        assert "dropped" not in orrery("run", *flags, server=server).stderr
+    assert (tmp_path / "k.csv").read_text().startswith("mass,x,y,z,vx,vy,vz\n")
+    assert np.load(tmp_path / "k.npy").shape == (9, 7)
+    assert set(load(tmp_path / "k.hdf5").softening) == {0.5}
 
 
 @pytest.mark.parametrize("extension", ["hdf5", "npz"])
@@ -44,7 +54,8 @@ def test_the_kernel_survives(run, extension):
 def test_what_cannot_survive_is_named(run):
     spline = ["--softening", 0.5, "--softening-kernel", "spline"]
     assert "for them: softenings, the kernel" in run("in.npz", *spline, "-o", "k.gadget")[1]
-    assert "needs --softening-kernel spline" in run("in.npz", *spline, "-o", "k.csv")[1]
+    run("in.npz", *spline, "-o", "k.npz")
+    assert "needs --softening-kernel spline" in run("k.npz", "-o", "k.csv")[1]
     assert "replaces" not in run("k.csv", *spline)[1]
     assert "replaces the file's softenings" in run("k.csv", "--softening", 1)[1]
 

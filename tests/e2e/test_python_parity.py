@@ -25,7 +25,7 @@ def cli(orrery, server):
 
 @pytest.mark.parametrize("first", ["python", "cli"])
 def test_both_find_a_request_ids_job_and_refuse_another(api, cli, tmp_path, first):
-    bodies = planet(units="au/yr/Msun").replace(radius=1e-3, id=[4, 2], time=0.3)
+    bodies = planet(units="au/yr/Msun").replace(radius=1e-3, id=[4, 2], time=0.3, softening=1e-4)
     write(path := tmp_path / "a.npz", bodies)
     write(other := tmp_path / "b.npz", bodies.replace(mass=[2, 1e-6]))
     given = {"t_end": 0.9, "integrator": "radau", "collisions": "merge"}
@@ -52,6 +52,20 @@ def test_both_leave_out_absorbed_bodies(api, cli, tmp_path):
     assert words in cli("run", path, output="out.csv", **given).stderr
     with pytest.warns(OrreryWarning, match=words):
         same(api.run(path, **given), read(tmp_path / "out.csv"))
+
+
+@pytest.mark.filterwarnings("ignore:.*kernel")
+@pytest.mark.parametrize("integrator", ["leapfrog", "radau"])
+def test_both_go_on_with_a_files_softening_and_kernel(api, cli, tmp_path, integrator):
+    first = api.run(planet(), t_end=0.1, softening=0.5, softening_kernel="spline")
+    write(path := tmp_path / "first.hdf5", first)
+    given = {"t_end": 0.2, "integrator": integrator}
+    cli("run", path, output="cli.csv", **given)
+    second = api.run(path, **given)
+    assert (second.energy == pytest.approx(first.energy, rel=1e-3)) == (integrator == "leapfrog")
+    write(tmp_path / "python.csv", second)
+    assert (tmp_path / "python.csv").read_text() == (tmp_path / "cli.csv").read_text()
+    assert set(read(tmp_path / "python.csv").softening) == {0.5}
 
 
 def test_a_table_takes_every_name_that_a_text_file_does(tmp_path):

@@ -105,5 +105,5 @@ def test_an_absorbed_body_stays_gone(api):
 
 def test_a_file_that_allows_one_g_is_read(tmp_path):
     (tmp_path / "gm.csv").write_text("GM,x,y,z,vx,vy,vz\n1,0,0,0,0,0,0\n1,1,0,0,0,0,0\n")
-    with pytest.warns(OrreryWarning, match="G must be 1"):
+    with pytest.warns(OrreryWarning, match="G is 1"):
         assert orrery.read(tmp_path / "gm.csv", units="nbody").mass.tolist() == [1, 1]

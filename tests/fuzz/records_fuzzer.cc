@@ -23,7 +23,7 @@ bool Streams(const framelog::Extent& extent) {
   const int64_t count = selection.Count((*chunk)->count);
   v1::Bodies sent;
   if (count > 0) selection.Copy((*chunk)->bodies, 0, count, sent);
-  for (const api::BodyField& field : api::kBodyFields) {
+  for (const BodyField& field : kBodyFields) {
     if (!(sent.*field.has)()) continue;
     const bool real = field.stored_as == v1::DTYPE_FLOAT64;
     Require(CheckArray((sent.*field.get)(), field.columns, real, "").value_or(-1) == count);

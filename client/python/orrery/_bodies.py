@@ -63,6 +63,7 @@ class Bodies:
     potential = Field(_units.POTENTIAL)
     system_names: tuple[str, ...] = ()  # By label, if a file gave its systems names.
     _unit_sizes: str | None = None  # As the C interface spells them, if a file stated them.
+    _kernel = "plummer"  # Of their file's or their job's softening.
     _needs_units = False  # They come from a GADGET file that states none.
     _placed = False  # From orbital elements, so their speeds follow from `_G`.
 
@@ -148,6 +149,7 @@ class Bodies:
             G = new.G
         converted = Bodies(units=units, G=G, time=time, **arrays)
         converted.system_names, converted._placed = self.system_names, self._placed
+        converted._kernel = self._kernel
         return converted
 
     def quantity(self, name: str) -> Any:

@@ -2,9 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
-
-import numpy as np
 
 from orrery import _units, errors
 from orrery._bodies import Bodies, Source
@@ -44,6 +41,7 @@ def bodies_of(handle: Handle) -> Bodies:
     )
     bodies.system_names = tuple(handle.get("system_names"))
     bodies._unit_sizes = sizes
+    bodies._kernel = handle.get("softening_kernel")[0]
     bodies._needs_units = bool(handle.get("needs_units"))
     return bodies
 
@@ -52,18 +50,6 @@ def as_placed(bodies: Bodies) -> Bodies:
     """Records that their speeds follow from the G that they have now."""
     bodies._G, bodies._placed = bodies.G, True
     return bodies
-
-
-def _may_be_orbits(path: str, bodies: Bodies) -> bool:
-    """Only text holds elements, and they leave each system's centre of mass at rest."""
-    with open(path, "rb") as file:
-        if b"\0\0" in file.read(512):  # UTF-16 has single ones.
-            return False
-    rows = bodies.system == bodies.system[0] if "system" in bodies else slice(None)
-    mass, velocity = bodies.mass[rows], bodies.velocity[rows]
-    fastest = max(velocity.max(), -velocity.min())
-    with np.errstate(all="ignore"):
-        return bool(np.abs(mass @ velocity).max() <= 1e-12 * mass.sum() * fastest)
 
 
 def read(
@@ -83,27 +69,15 @@ def read(
     NumPy table, and `decimal_mark` is "." or ",". For orbits that do not say, `elements` is
     "jacobi" or "heliocentric", and `angles` is "degrees" or "radians".
     """
-    name = os.path.expanduser(path)
-
-    def load(G: Real | None) -> Handle:
-        handle = new_handle(units, G)
-        handle.set("skip_bad_rows", int(bool(skip_bad_rows)))
-        handle.set("columns", columns if isinstance(columns, str | None) else ",".join(columns))
-        handle.set("decimal_mark", decimal_mark)
-        handle.set("elements", elements)
-        handle.set("angles", angles)
-        handle.call("read", c_string("path", name))
-        return handle
-
-    bodies = bodies_of(load(G))
-    # The library does not say whether it read elements; if it did, another G gives other speeds.
-    placed = elements is not None
-    if os.path.isfile(name):  # A pipe can be read only once.
-        with suppress(errors.InvalidArgument):  # Some files allow just one G.
-            placed = _may_be_orbits(name, bodies) and not np.array_equal(
-                load(bodies.G * (1 + 1e-9)).arrays()["velocity"], bodies.velocity
-            )
-    return as_placed(bodies) if placed else bodies
+    handle = new_handle(units, G)
+    handle.set("skip_bad_rows", int(bool(skip_bad_rows)))
+    handle.set("columns", columns if isinstance(columns, str | None) else ",".join(columns))
+    handle.set("decimal_mark", decimal_mark)
+    handle.set("elements", elements)
+    handle.set("angles", angles)
+    handle.call("read", c_string("path", os.path.expanduser(path)))
+    bodies = bodies_of(handle)
+    return as_placed(bodies) if handle.get("from_elements") else bodies
 
 
 def write(
@@ -130,6 +104,7 @@ def write(
     handle.set("elements", elements)
     handle.set("time", bodies._time)
     handle.set("unit_sizes", bodies._unit_sizes)
+    handle.set("softening_kernel", bodies._kernel)
     if isinstance(bodies, Frame):
         handle.set("frame", 1)
         physics = bodies._physics

@@ -8,7 +8,7 @@ import numpy as np
 from orrery import _arrays, _selection, _units
 from orrery._arrays import Array
 from orrery._bodies import FIELDS, Bodies
-from orrery._origin import UNIT_SIZES, clock_time, clock_times, start_time
+from orrery._origin import SOFTENING_WAS_READ, UNIT_SIZES, clock_time, clock_times, start_time
 from orrery._table import Table, columns_of
 from orrery.errors import DataLoss
 from orrery.v1 import event_pb2, frame_pb2, job_pb2, orrery_pb2, physics_pb2
@@ -187,6 +187,8 @@ class Assembler:
     def _add_origin(self, frame: Frame) -> None:
         spec, sums = self._spec, frame.diagnostics
         frame._physics, frame._unit_sizes = spec.physics, spec.labels.get(UNIT_SIZES)
+        if spec.physics.softening_kernel == physics_pb2.SOFTENING_KERNEL_SPLINE:
+            frame._kernel = "spline"
         frame._time = sums.time = clock_time(spec, sums.time)
         if sums.HasField("handover_time"):
             sums.handover_time = clock_time(spec, sums.handover_time)
@@ -196,6 +198,10 @@ class Assembler:
             part |= {name: clock_times(spec, part[name]) for name in part if name.endswith("time")}
 
     def _finish(self, header: frame_pb2.Frame) -> Frame:
+        if SOFTENING_WAS_READ in self._spec.labels and _selection.has_softening(self.request):
+            dtype = np.float32 if self.request.float32 else np.float64
+            length = self._spec.physics.softening
+            self._arrays["softening"] = np.full(header.body_count, length, dtype)
         _selection.check(self.request, self._arrays, header.diagnostics)
         frame = Frame(units=self._units, G=self._G, **self._arrays)
         frame.index = header.index

@@ -11,7 +11,7 @@ from orrery import _units, errors
 from orrery._defaults import with_defaults
 from orrery._frames import label
 from orrery._job import AsyncJob
-from orrery._origin import clock_time, start_time
+from orrery._origin import SOFTENING_WAS_READ, clock_time, start_time
 from orrery._parameters import PLACES
 from orrery._submission import BODIES_DIGEST, Submission, digest_of
 from orrery.v1 import job_pb2
@@ -91,7 +91,10 @@ async def _starts_with_other_bodies(asked: Submission, job: AsyncJob, wait: bool
                     break
     if not job.status.frame_count:
         return False
-    return digest_of(await job.frame(0)) != asked.spec.labels[BODIES_DIGEST]
+    first = await job.frame(0)
+    if SOFTENING_WAS_READ in job.status.spec.labels:
+        first = first.replace(softening=None)
+    return digest_of(first) != asked.spec.labels[BODIES_DIGEST]
 
 
 async def check(asked: Submission, job: AsyncJob, *, wait: bool) -> None:

@@ -1,6 +1,6 @@
-"""What a job keeps of its bodies' file: the time at its start, and the sizes of unnamed units.
+"""What a job keeps of its bodies' file: its time, its softening and the sizes of unnamed units.
 
-The server counts time from 0, so these travel in labels, as in client/cli/clock.h.
+The server counts time from 0 and knows no files, so labels tell, as in client/cli/clock.h.
 """
 
 import math
@@ -14,9 +14,15 @@ from orrery._arrays import Array
 from orrery._bodies import Bodies
 from orrery._parameters import real
 from orrery.errors import InvalidArgument, warn
-from orrery.v1 import job_pb2
+from orrery.v1 import job_pb2, physics_pb2
 
 _START, _END, UNIT_SIZES = "orrery.t_start", "orrery.t_end", "orrery.unit_sizes"
+SOFTENING_WAS_READ = "orrery.softening_was_read"
+_PLUMMER_ONLY = (
+    physics_pb2.INTEGRATOR_HERMITE,
+    physics_pb2.INTEGRATOR_RADAU,
+    physics_pb2.INTEGRATOR_WH,
+)
 
 
 def _time_in(spec: job_pb2.JobSpec, label: str) -> float:
@@ -51,6 +57,32 @@ def keep_units(bodies: Bodies, given: Mapping[str, Any], spec: job_pb2.JobSpec) 
         )
     if bodies._unit_sizes and given.get("G") == bodies._G:
         spec.labels[UNIT_SIZES] = bodies._unit_sizes
+
+
+def keep_softening(bodies: Bodies, given: Mapping[str, Any], spec: job_pb2.JobSpec) -> Bodies:
+    """Gives `spec` the bodies' kernel, and their softening if all have one. Returns the rest."""
+    physics = spec.physics
+    if bodies._kernel == "spline" and "softening_kernel" not in given:
+        if physics.integrator in _PLUMMER_ONLY:
+            warn("Plummer's kernel replaces the bodies' spline, which this integrator lacks")
+        else:
+            physics.softening_kernel = physics_pb2.SOFTENING_KERNEL_SPLINE
+    if "softening" not in bodies:
+        return bodies
+    common = bodies.softening.min() == bodies.softening.max()
+    if keyword := next((k for k in ("softening", "type_softening") if k in given), None):
+        if not common or physics.type_softenings or physics.softening != bodies.softening[0]:
+            warn(f"{keyword}= replaces the bodies' own softenings")
+    elif not common:
+        return bodies
+    elif bodies.softening[0] > 0 and physics.integrator == physics_pb2.INTEGRATOR_WH:
+        raise InvalidArgument(
+            'softening: the bodies have one, and wh takes none; give softening=0, or use "radau"'
+        )
+    else:
+        physics.softening = float(bodies.softening[0])
+        spec.labels[SOFTENING_WAS_READ] = "true"
+    return bodies.replace(softening=None)
 
 
 def start_clock(bodies: Bodies | None, given: Mapping[str, Any], spec: job_pb2.JobSpec) -> None:

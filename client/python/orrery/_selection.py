@@ -31,6 +31,11 @@ def select(request: StreamFramesRequest, selection: Selection) -> None:
         request.diagnostics_only = not request.fields
 
 
+def has_softening(request: StreamFramesRequest) -> bool:
+    listed = bodies_pb2.BODY_FIELD_SOFTENING in request.fields
+    return listed or not (request.fields or request.diagnostics_only)
+
+
 def _check_float32(name: str, array: Array, nonzero: bool) -> None:
     """Frames are finite, so an infinity is an overflow. Underflow matters if it leaves nothing."""
     largest = max(array.max(), -array.min())

@@ -10,7 +10,7 @@ import numpy as np
 
 from orrery import _arrays
 from orrery._bodies import REQUIRED, Bodies, Source
-from orrery._origin import keep_units, start_clock
+from orrery._origin import keep_softening, keep_units, start_clock
 from orrery._parameters import assign, make_spec
 from orrery._sources import to_bodies, with_units_of
 from orrery._systems import grouped
@@ -114,10 +114,7 @@ def _as_input(bodies: Bodies, given: Mapping[str, Any], spec: job_pb2.JobSpec) -
     if spec.HasField("model"):
         raise InvalidArgument("n, seed and a model's other parameters need model=, not bodies")
     bodies = grouped(bodies.replace(acceleration=None, potential=None))
-    for keyword in ("softening", "type_softening"):
-        if keyword in given and "softening" in bodies:
-            warn(f"{keyword}= replaces the bodies' own softenings")
-            bodies = bodies.replace(softening=None)
+    bodies = keep_softening(bodies, given, spec)
     if spec.physics.collisions:
         return bodies
     if "radius" in bodies and bodies.radius.any():

@@ -88,6 +88,7 @@ def join(parts: Sequence[Bodies], as_systems: bool) -> Bodies:
     G = next((part._G for part in parts if part._G), None)
     joined = Bodies(units=first.units, G=G, time=_common_time(parts), **arrays)
     joined.system_names, joined._unit_sizes = system_names, first._unit_sizes
+    joined._kernel = first._kernel
     joined._placed = any(part._placed for part in parts)
     joined._needs_units = any(part._needs_units for part in parts)
     return joined

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "proto/arrays.h"
@@ -28,6 +29,20 @@ absl::StatusOr<std::vector<double>> Masses(const std::filesystem::path& folder,
     AppendArray(chunk.mass(), masses);
   }
   return masses;
+}
+
+TEST(ReaderTest, ArraysThatAreNotAsStoredAreDataLossUnderARightChecksum) {
+  const auto count = [](v1::Bodies chunk) {
+    Writer writer;
+    EXPECT_TRUE(writer.Append(chunk).ok());
+    return Reader("", writer.EndSet()).NextBodies(chunk);
+  };
+  v1::Bodies chunk = Chunk(2, 1);
+  EXPECT_EQ(count(chunk).value_or(0), 2);
+  SetArray<float>(std::vector{NAN, NAN}, 1, *chunk.mutable_type());
+  EXPECT_TRUE(absl::IsDataLoss(count(chunk).status()));
+  SetArray<int32_t>(std::vector{1}, 1, *chunk.mutable_type());
+  EXPECT_TRUE(absl::IsDataLoss(count(chunk).status()));
 }
 
 class FrameLogTest : public testing::Test {

@@ -1,12 +1,12 @@
 // The arrays of v1::Bodies, as a table.
-#ifndef ORRERY_SERVER_API_BODY_FIELDS_H_
-#define ORRERY_SERVER_API_BODY_FIELDS_H_
+#ifndef ORRERY_PROTO_BODY_FIELDS_H_
+#define ORRERY_PROTO_BODY_FIELDS_H_
 
 #include <array>
 
 #include "orrery/v1/bodies.pb.h"
 
-namespace orrery::api {
+namespace orrery {
 
 struct BodyField {
   enum Input { kRequired, kOptional, kOutputOnly };
@@ -41,6 +41,6 @@ inline constexpr std::array kBodyFields = {
 };
 #undef ORRERY_BODY_FIELD
 
-}  // namespace orrery::api
+}  // namespace orrery
 
-#endif  // ORRERY_SERVER_API_BODY_FIELDS_H_
+#endif  // ORRERY_PROTO_BODY_FIELDS_H_
