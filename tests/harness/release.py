@@ -86,7 +86,14 @@ def main(version: str) -> None:
         subprocess.run([BIN / "orrery-server", *migrate], check=True)
         dump = ["pg_dump", "--no-owner", f"--file={folder / 'store.sql'}", store.url()]
         subprocess.run(dump, check=True)
-        archive = ["tar", "--owner=0", "--group=0", "--numeric-owner", "-cJf", kept / "data.tar.xz"]
+        archive = [
+            "tar",
+            "--owner=0",
+            "--group=0",
+            "--numeric-owner",
+            "-cJf",
+            f"{kept}/data.tar.xz",
+        ]
         subprocess.run([*archive, "-C", folder, "."], check=True)
 
 
