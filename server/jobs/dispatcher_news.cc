@@ -88,12 +88,12 @@ void Dispatcher::OnHeld(Run& run, const pool::Supervisor& device, Held::Cause ca
 void Dispatcher::OnEnded(Run& run, pool::Supervisor& device,
                          const protocol::JobUpdate::Ended& ended) {
   const auto code = static_cast<absl::StatusCode>(ended.code());
+  const bool own_fault =
+      code == absl::StatusCode::kInvalidArgument || code == absl::StatusCode::kOutOfRange;
   if (code == absl::StatusCode::kOk && run.attempt.LedBy(device)) {
     NoteSuccess(run);
     Enter(run.record, v1::JOB_STATE_SUCCEEDED);
-  } else if (code == absl::StatusCode::kInvalidArgument || code == absl::StatusCode::kOutOfRange) {
-    Fail(run.record, code, ended.message());
-  } else if (disk_.NoteFailure(now_)) {
+  } else if (!own_fault && disk_.NoteFailure(now_)) {
     EvictAll();  // No job is to blame, and another server may be able to run them.
   } else if (code == absl::StatusCode::kPermissionDenied) {
     Enter(run.record, v1::JOB_STATE_PAUSED,
@@ -103,7 +103,7 @@ void Dispatcher::OnEnded(Run& run, pool::Supervisor& device,
     // From the start of its leg the job computes the same bits again.
     LogWarning("a checkpoint is damaged, so its job starts over",
                {{"job", run.record.job().id()}, {"cause", ended.message()}});
-  } else if (code == absl::StatusCode::kDataLoss) {
+  } else if (own_fault || code == absl::StatusCode::kDataLoss) {
     Fail(run.record, code, ended.message());
   } else {
     ChargeRetry(run, device, code == absl::StatusCode::kOk ? absl::StatusCode::kInternal : code,

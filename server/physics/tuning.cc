@@ -13,12 +13,13 @@ bool Suits(const Tuning& tuning, int count) {
   const auto is_power_of_two = [](int value, int least, int most) {
     return value >= least && value <= most && std::has_single_bit(static_cast<unsigned>(value));
   };
+  const auto partial_sums = [&] { return count / tuning.tile + count / tuning.span + 2; };
   return is_power_of_two(tuning.tile, 64, tuning.lanes ? 256 : Granule(count)) &&
          is_power_of_two(tuning.unroll, 1, 32) && tuning.span >= 32 && tuning.span <= 1 << 16 &&
          tuning.span % 32 == 0 &&
          (tuning.register_limit == 0 ||
           (tuning.register_limit >= 32 && tuning.register_limit <= 255)) &&
-         count / tuning.tile + count / tuning.span + 2 <= MaxPartialSums(count);
+         partial_sums() <= MaxPartialSums(count);
 }
 
 Tuning DefaultTuning(bool cpu, Precision precision, int count) {

@@ -8,6 +8,8 @@ import subprocess
 import pytest
 from harness.server import BIN, ROOT
 
+pytestmark = pytest.mark.unsanitized
+
 PAIR = "1 0 0 0 0 0 0\n3 2 0 0 0 1 0\n"
 
 

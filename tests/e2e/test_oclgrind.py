@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from harness.server import BIN
 
+pytestmark = pytest.mark.unsanitized
+
 # It does not know the marker that is left by inlining a function which returns a struct.
 UNINLINED = ("--build-options", "-Dalways_inline=noinline")
 

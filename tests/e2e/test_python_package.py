@@ -11,6 +11,8 @@ import pytest
 from harness.server import BIN, ROOT
 from python_rig import SMALL, environment
 
+pytestmark = pytest.mark.unsanitized
+
 __all__ = ["environment"]  # A fixture.
 
 

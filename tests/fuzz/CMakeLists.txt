@@ -1,9 +1,11 @@
-# A libFuzzer program for each parser. run.py configures a build of its own for these.
+# A libFuzzer program for each parser. run.py configures a build of its own for these; in others,
+# only the linter reads them.
 function(orrery_fuzzer name)
   cmake_parse_arguments(ARG "" "" "SOURCES;DEPS" ${ARGN})
   add_executable(fuzz_${name} ${ARG_SOURCES})
   target_link_libraries(fuzz_${name} PRIVATE ${ARG_DEPS})
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  set_target_properties(fuzz_${name} PROPERTIES UNITY_BUILD OFF)
 endfunction()
 
 function(orrery_format_fuzzer format recognises)

@@ -13,10 +13,6 @@
 #include "client/formats/tipsy.h"
 #include "tests/fuzz/require.h"
 
-#ifndef ORRERY_RECOGNISES
-#define ORRERY_RECOGNISES LooksLikeText
-#endif
-
 namespace orrery::formats {
 namespace {
 

@@ -21,7 +21,7 @@ sys.path[:0] = [str(ROOT / folder) for folder in ("tests", "tests/e2e", "client/
 
 
 def build(names: list[str]) -> None:
-    options = ["-DORRERY_FUZZ=ON", "-DCMAKE_CXX_COMPILER=clang++", "-DCMAKE_BUILD_TYPE=Fuzz"]
+    options = ["-DCMAKE_CXX_COMPILER=clang++", "-DCMAKE_BUILD_TYPE=Fuzz"]
     options += [f"-DCMAKE_CXX_FLAGS_FUZZ={FLAGS} -Wno-unknown-warning-option"]
     subprocess.run(["cmake", "-S", ROOT, "-B", BUILD, "-G", "Ninja", *options], check=True)
     subprocess.run(["ninja", "-C", BUILD, *(f"fuzz_{name}" for name in names)], check=True)

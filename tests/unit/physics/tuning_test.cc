@@ -78,7 +78,7 @@ TEST(Tunings, AreFoundByDeviceThenVendorThenDefault) {
 }
 
 TEST(Abilities, ADeviceIsToldWhatItLacks) {
-  const auto verdict = [](opencl::DeviceInfo info) {
+  const auto verdict = [](const opencl::DeviceInfo& info) {
     return opencl::CheckAbilities(info).ToString();
   };
   using testing::HasSubstr;
