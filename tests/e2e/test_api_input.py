@@ -249,6 +249,7 @@ def test_a_message_over_four_mebibytes_is_refused(stub):
         stub.UploadJob(iter([header(80_000), api.UploadJobRequest(bodies=bodies)]))
 
 
+@pytest.mark.unsanitized
 def test_many_uploads_take_turns_in_bounded_memory(start_server):
     server = start_server()
     stub = server.client.stub

@@ -118,6 +118,7 @@ def test_streams_are_limited_by_user_and_freed_by_a_cancel(start_server):
         next(client.watch(job_id))
 
 
+@pytest.mark.unsanitized
 def test_watchers_that_never_read_cost_little_and_hold_up_nobody(start_server):
     server = start_server()
     job, whole = server.client.run(**model_job(CHUNK_BODIES, 1, output={"frames": 4}))

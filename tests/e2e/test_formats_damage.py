@@ -105,6 +105,7 @@ LIES = {
 
 
 @pytest.mark.parametrize("lie", LIES)
+@pytest.mark.unsanitized
 def test_a_header_that_claims_too_much_is_refused_without_the_memory(tmp_path, lie):
     LIES[lie](tmp_path / "bodies")
     command = ["prlimit", f"--as={256 << 20}", BIN / "orrery", "info", "bodies"]

@@ -1,6 +1,7 @@
 """A stock client, with no option set, and a job far larger than one message."""
 
 import numpy as np
+import pytest
 from harness.bodies import cluster
 from orrery.v1 import job_pb2
 from orrery.v1 import orrery_pb2 as api
@@ -8,6 +9,7 @@ from orrery.v1 import orrery_pb2 as api
 COUNT = 10**6
 
 
+@pytest.mark.unsanitized
 def test_a_million_bodies_go_up_in_little_memory(start_server):
     server = start_server()
     server.client.stub.DrainDevice(api.DrainDeviceRequest(id="0"))
