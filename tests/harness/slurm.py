@@ -19,7 +19,7 @@ from harness.server import eventually
 
 PATH = f"{os.environ['PATH']}:/usr/sbin"
 NODE = "node1"
-ACTIVE = {"PENDING", "RUNNING", "COMPLETING"}
+ACTIVE = {"PENDING", "RUNNING", "SIGNALING", "COMPLETING"}
 
 # The node claims more than it has, so that jobs can overlap. Its GPU is a name for /dev/zero.
 CONFIG = """
