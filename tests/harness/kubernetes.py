@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from harness.postgres import free_port
-from harness.server import eventually
+from harness.server import eventually, spawn_daemon
 
 PROGRAMS = ("etcd", "helm", "kube-apiserver", "kubectl")
 
@@ -40,16 +40,7 @@ class Kubernetes:
             process.wait()
 
     def _spawn(self, *command: str) -> None:
-        with self.log_path.open("ab") as log:
-            self._processes.append(
-                subprocess.Popen(
-                    ["setpriv", "--pdeathsig=KILL", *command],
-                    cwd=self.folder,
-                    env=self.env,
-                    stdout=log,
-                    stderr=log,
-                )
-            )
+        self._processes.append(spawn_daemon(command, self.folder, self.env))
 
     def _start(self) -> None:
         token, port = secrets.token_hex(16), free_port()

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Self
 
 from harness.postgres import free_port
-from harness.server import eventually
+from harness.server import eventually, spawn_daemon
 
 PATH = f"{os.environ['PATH']}:/usr/sbin"
 NODE = "node1"
@@ -88,16 +88,7 @@ class Slurm:
         return all(process.poll() is None for process in self._processes)
 
     def _spawn(self, *command: str) -> None:
-        with (self.folder / "log").open("ab") as log:
-            self._processes.append(
-                subprocess.Popen(
-                    ["setpriv", "--pdeathsig=KILL", *command],
-                    cwd=self.folder,
-                    env=self.env,
-                    stdout=log,
-                    stderr=log,
-                )
-            )
+        self._processes.append(spawn_daemon(command, self.folder, self.env))
 
     def _start(self) -> None:
         folder = self.folder
