@@ -40,7 +40,7 @@ intptr_t Release(Word& word, intptr_t change) {
 namespace absl {
 ABSL_NAMESPACE_BEGIN
 
-Mutex::~Mutex() = default;
+Mutex::~Mutex() {}
 void Mutex::AssertHeld() const {}
 
 bool Mutex::TryLock() { return (mu_.fetch_or(kHeld, std::memory_order_acquire) & kHeld) == 0; }
@@ -74,7 +74,7 @@ void Mutex::LockWhen(const Condition& cond) {
   Await(cond);
 }
 
-CondVar::~CondVar() = default;
+CondVar::~CondVar() {}
 void CondVar::Signal() { SignalAll(); }
 
 void CondVar::SignalAll() {
