@@ -170,6 +170,7 @@ LANES_KERNEL walk(PASS_PARAMETERS, global const real* locals, float tolerance, u
         const int kind = (k >= starts.y) + (k >= starts.z);
         entries[start + k] = shared.waiting[ROOM_BEFORE(kind) + k - OF_KIND(starts)];
       }
+      sync_lanes();  // Without it, PoCL 3.1 takes every lane into that loop if lane 0 goes.
       break;
     }
   }
