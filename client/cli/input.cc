@@ -150,7 +150,7 @@ absl::StatusOr<formats::Snapshot> ReadJobBodies(const std::string& path, const A
 std::optional<double> CommonSoftening(const formats::Snapshot& bodies) {
   const std::vector<double>& lengths = bodies.softening;
   const bool common =
-      !lengths.empty() && std::ranges::count(lengths, lengths[0]) == std::ssize(lengths);
+      !lengths.empty() && std::ranges::all_of(lengths, [&](double x) { return x == lengths[0]; });
   return common ? std::optional(lengths[0]) : std::nullopt;
 }
 

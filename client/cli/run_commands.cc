@@ -82,9 +82,10 @@ absl::StatusOr<NewJob> PrepareJob(const Arguments& arguments, Console& console, 
   const bool listed = std::ranges::any_of(arguments.fields, [](const std::string& name) {
     return ParseName<v1::BodyField>(name).value_or(v1::BODY_FIELD_MASS) == v1::BODY_FIELD_SOFTENING;
   });
-  if (CommonSoftening(job.bodies) && listed) {
+  const bool common = CommonSoftening(job.bodies).has_value();
+  if (common && listed) {
     job.spec.mutable_physics()->clear_softening();
-  } else if (CommonSoftening(job.bodies)) {
+  } else if (common) {
     job.bodies.softening = {};
     (*job.spec.mutable_labels())[kSofteningLabel] = "true";
   }

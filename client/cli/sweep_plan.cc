@@ -121,7 +121,7 @@ absl::StatusOr<SweepPlan> PlanSweep(const Arguments& arguments, const SweepSourc
     }
     const Settings own = inputs.empty() ? settings : WithSettingsOf(inputs[source], settings);
     ASSIGN_OR_RETURN(run.spec, MakeSpec(arguments, own));
-    if (!inputs.empty() && CommonSoftening(inputs[source])) {
+    if (own.contains("softening") && !settings.contains("softening")) {
       (*run.spec.mutable_labels())[kSofteningLabel] = "true";
     }
     constexpr size_t kLongestName = 256;
