@@ -214,10 +214,6 @@ absl::StatusOr<std::vector<std::string>> WriteBodies(const std::string& path,
   return notes;
 }
 
-absl::Status WriteBodies(const std::string& path, const Snapshot& snapshot) {
-  return WriteBodies(path, snapshot, WriteOptions()).status();
-}
-
 absl::Status CheckWritable(const std::string& path, const WriteOptions& options, bool whole) {
   const absl::Status status = OutputFile::Check(path);
   return status.ok() ? FindWriter(path, options, whole).status()

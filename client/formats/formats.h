@@ -20,9 +20,7 @@ absl::StatusOr<Reading> ReadBodies(const std::string& path, const ReadOptions& o
 // Returns what was dropped, changed or reordered, for the user to see.
 absl::StatusOr<std::vector<std::string>> WriteBodies(const std::string& path,
                                                      const Snapshot& snapshot,
-                                                     const WriteOptions& options);
-// The same, for a caller with no use for the notes.
-absl::Status WriteBodies(const std::string& path, const Snapshot& snapshot);
+                                                     const WriteOptions& options = {});
 
 // INVALID_ARGUMENT if WriteBodies() could not start now. Changes nothing. `whole` says that there
 // will be masses, positions and velocities.

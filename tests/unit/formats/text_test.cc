@@ -410,7 +410,7 @@ TEST_F(TextTest, AFailedWriteKeepsTheOldFile) {
   const rlimit small = {4096, old.rlim_max};
   std::signal(SIGXFSZ, SIG_IGN);
   setrlimit(RLIMIT_FSIZE, &small);
-  const absl::Status status = WriteBodies(Path("out.csv"), RandomBodies(random, 1000));
+  const absl::Status status = WriteBodies(Path("out.csv"), RandomBodies(random, 1000)).status();
   setrlimit(RLIMIT_FSIZE, &old);
   EXPECT_FALSE(status.ok());
   EXPECT_EQ(*ReadFile(Path("out.csv")), kHeader + kRows);
