@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "base/utf8.h"
 
 namespace orrery {
 namespace {
@@ -16,32 +17,6 @@ constexpr size_t kMaxValueBytes = 4096;
 
 std::atomic<LogLevel> lowest_level = LogLevel::kInfo;
 std::atomic<LogFormat> line_format = LogFormat::kText;
-
-struct Character {
-  char32_t code;
-  size_t bytes;  // 0 if the text does not start with UTF-8.
-};
-
-Character Decode(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const size_t bytes = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc0 || lead > 0xf4 || bytes > text.size()) return {};
-  char32_t code = lead & (0x7f >> bytes);
-  for (size_t i = 1; i < bytes; ++i) {
-    if ((text[i] & 0xc0) != 0x80) return {};
-    code = code << 6 | (text[i] & 0x3f);
-  }
-  constexpr std::array<char32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
-  if (code < kSmallest[bytes] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) return {};
-  return {code, bytes};
-}
-
-// Terminal controls, line separators and the marks that reverse the direction of text.
-bool IsControl(char32_t code) {
-  return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
 
 bool IsWord(const std::string& text) {
   return !text.empty() && text.size() <= kMaxValueBytes && std::ranges::all_of(text, [](char c) {
@@ -104,18 +79,18 @@ std::string Quoted(const std::string& text, size_t max_bytes) {
   std::string quoted = "\"";
   size_t position = 0;
   while (position < text.size() && position < max_bytes) {
-    const auto [code, bytes] = Decode(std::string_view(text).substr(position));
-    if (bytes == 0) {
+    const Character next = FirstCharacter(std::string_view(text).substr(position));
+    if (next.broken()) {
       quoted += "\\ufffd";
-    } else if (code == '\n') {
+    } else if (next.code == '\n') {
       quoted += "\\n";
-    } else if (IsControl(code)) {
-      absl::StrAppendFormat(&quoted, "\\u%04x", static_cast<uint32_t>(code));
+    } else if (next.control()) {
+      absl::StrAppendFormat(&quoted, "\\u%04x", next.code);
     } else {
-      if (code == '"' || code == '\\') quoted += '\\';
-      quoted.append(text, position, bytes);
+      if (next.code == '"' || next.code == '\\') quoted += '\\';
+      quoted.append(text, position, next.bytes);
     }
-    position += std::max<size_t>(bytes, 1);
+    position += next.bytes;
   }
   return quoted + (position < text.size() ? "...\"" : "\"");
 }

@@ -9,32 +9,11 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "base/utf8.h"
 #include "client/formats/text_numbers.h"
 
 namespace orrery::cli {
 namespace {
-
-bool IsContinuation(char byte) { return (byte & 0xc0) == 0x80; }
-
-struct Character {
-  size_t bytes = 1;
-  int32_t code = -1;  // -1 for a byte that is not UTF-8.
-};
-
-Character FirstCharacter(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  if (lead < 0x80) return {1, lead};
-  const size_t bytes = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < bytes) return {};
-  int32_t code = lead & (0x7f >> bytes);
-  for (size_t i = 1; i < bytes; ++i) {
-    if (!IsContinuation(text[i])) return {};
-    code = code << 6 | (text[i] & 0x3f);
-  }
-  constexpr int32_t kLeast[] = {0, 0, 0x80, 0x800, 0x10000};
-  if (code < kLeast[bytes] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) return {};
-  return {bytes, code};
-}
 
 size_t Width(const std::string& text) {
   return text.size() - std::ranges::count_if(text, IsContinuation);
@@ -45,17 +24,15 @@ size_t Width(const std::string& text) {
 std::string Printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
-    const auto [bytes, code] = FirstCharacter(text);
-    const bool control = code < ' ' || (code >= 0x7f && code < 0xa0) ||
-                         (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    for (const char byte : text.substr(0, bytes)) {
-      if (control) {
+    const Character next = FirstCharacter(text);
+    for (const char byte : text.substr(0, next.bytes)) {
+      if (next.broken() || next.control()) {
         absl::StrAppendFormat(&shown, "\\x%02x", static_cast<uint8_t>(byte));
       } else {
         shown += byte;
       }
     }
-    text.remove_prefix(bytes);
+    text.remove_prefix(next.bytes);
   }
   return shown;
 }
@@ -63,7 +40,7 @@ std::string Printable(std::string_view text) {
 absl::Status CheckUtf8(std::string_view text) {
   for (std::string_view rest = text; !rest.empty();
        rest.remove_prefix(FirstCharacter(rest).bytes)) {
-    if (FirstCharacter(rest).code < 0) {
+    if (FirstCharacter(rest).broken()) {
       return absl::InvalidArgumentError(absl::StrCat("\"", Printable(text), "\" is not UTF-8"));
     }
   }

@@ -3,8 +3,10 @@
 #include <ft2build.h>
 #include FT_FREETYPE_H
 
-#include <bit>
 #include <cmath>
+#include <string_view>
+
+#include "base/utf8.h"
 
 // A picture then looks the same on every machine, and on one with no fonts.
 asm(".pushsection .rodata\n"
@@ -26,16 +28,6 @@ FT_Face OpenFont() {
   return face;
 }
 
-std::u32string CodePoints(const std::string& text) {
-  std::u32string points;
-  for (const unsigned char byte : text) {
-    const int ones = std::countl_one(byte);
-    if (ones != 1 || points.empty()) points += U'\0';
-    points.back() = points.back() << 6 | (byte & 0x7f >> ones);
-  }
-  return points;
-}
-
 }  // namespace
 
 void DrawText(const std::string& text, Point at, Align align, double size, const Colour& colour,
@@ -43,8 +35,10 @@ void DrawText(const std::string& text, Point at, Align align, double size, const
   static FT_Face face = OpenFont();
   if (face == nullptr || FT_Set_Pixel_Sizes(face, 0, std::lround(size)) != 0) return;
   const auto for_glyphs = [&](const auto& visit) {
-    for (const char32_t letter : CodePoints(text)) {
-      if (FT_Load_Char(face, letter, FT_LOAD_RENDER | FT_LOAD_TARGET_LIGHT) == 0) {
+    for (std::string_view rest = text; !rest.empty();) {
+      const Character letter = FirstCharacter(rest);
+      rest.remove_prefix(letter.bytes);
+      if (FT_Load_Char(face, letter.code, FT_LOAD_RENDER | FT_LOAD_TARGET_LIGHT) == 0) {
         visit(*face->glyph, static_cast<int>(face->glyph->advance.x / 64));
       }
     }
