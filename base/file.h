@@ -29,6 +29,8 @@ class Descriptor {
   ~Descriptor();
 
   int get() const { return value_; }
+  // A short name for the file, even if it has no other.
+  std::string alias() const { return "/proc/self/fd/" + std::to_string(value_); }
 
  private:
   int value_;

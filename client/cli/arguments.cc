@@ -1,11 +1,11 @@
 #include "client/cli/arguments.h"
 
 #include <CLI/CLI.hpp>
-#include <cstdlib>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/process.h"
 #include "client/cli/commands.h"
 #include "client/cli/parameters.h"
 #include "client/cli/picture_options.h"
@@ -383,7 +383,7 @@ class Grammar {
 
 void ReadEnvironment(Arguments& arguments) {
   const auto fill = [](const char* variable, std::string& value) {
-    if (const char* text = std::getenv(variable); text != nullptr && value.empty()) value = text;
+    if (value.empty()) value = Environment(variable);
   };
   client::ConnectOptions& connect = arguments.connect;
   fill("ORRERY_SERVER", connect.address);

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 
 #include "absl/strings/ascii.h"
@@ -16,6 +15,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "base/file.h"
+#include "base/process.h"
 #include "client/cli/display.h"
 
 namespace orrery::cli {
@@ -25,14 +25,9 @@ constexpr const char* kEraseLine = "\r\x1b[K";
 constexpr absl::string_view kIndent = "  ";
 constexpr const char* kPlain = "\x1b[0m";
 
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 bool LocaleIsUtf8() {
   for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
-    const std::string locale = absl::AsciiStrToLower(Variable(name));
+    const std::string locale = absl::AsciiStrToLower(Environment(name));
     if (!locale.empty()) return absl::StrContains(locale, "utf");
   }
   return false;
@@ -71,8 +66,8 @@ void WriteToStderr(const std::string& text) { std::fwrite(text.data(), 1, text.s
 
 Console::Console(bool quiet)
     : quiet_(quiet),
-      terminal_(isatty(STDERR_FILENO) == 1 && Variable("TERM") != "dumb"),
-      colour_(terminal_ && Variable("NO_COLOR").empty()),
+      terminal_(isatty(STDERR_FILENO) == 1 && Environment("TERM") != "dumb"),
+      colour_(terminal_ && Environment("NO_COLOR").empty()),
       unicode_(LocaleIsUtf8()),
       one_file_(StdoutIsStderr()),
       started_(absl::Now()),

@@ -9,12 +9,12 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "base/process.h"
 #include "base/status_macros.h"
 #include "client/cpp/sleep.h"
 
@@ -37,7 +37,7 @@ std::string FindProgram() {
 // A socket's path has at most 107 bytes, and TMPDIR alone may have more. Both processes hold the
 // folder open under one number, which gives it a short name.
 std::string SocketAddress(const Descriptor& folder) {
-  return absl::StrCat("unix:/proc/self/fd/", folder.get(), "/socket");
+  return absl::StrCat("unix:", folder.alias(), "/socket");
 }
 
 // If this process was started with a standard stream closed, a new descriptor would take its
@@ -52,8 +52,7 @@ Descriptor AboveStandardStreams(int value) {
 absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(
     const PrivateServerOptions& options) {
   std::unique_ptr<PrivateServer> server(new PrivateServer);
-  const char* temporary = std::getenv("TMPDIR");
-  const fs::path parent = temporary != nullptr && *temporary != '\0' ? temporary : "/tmp";
+  const fs::path parent = Environment("TMPDIR", "/tmp");
   std::string folder = (parent / "orrery-XXXXXX").string();
   if (mkdtemp(folder.data()) == nullptr) {
     return absl::FailedPreconditionError(absl::StrCat(
@@ -64,12 +63,8 @@ absl::StatusOr<std::unique_ptr<PrivateServer>> PrivateServer::Start(
 
   while (access((server->folder_ / kAddressFile).c_str(), F_OK) != 0) {
     if (server->Reap(absl::ZeroDuration())) {
-      const int status = server->exit_status_;
       std::string cause = server->Log();
-      if (cause.empty()) {
-        cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
-                                    : absl::StrCat("exit status ", WEXITSTATUS(status));
-      }
+      if (cause.empty()) cause = DescribeExit(server->exit_status_);
       return absl::FailedPreconditionError("the private server did not start: " + cause);
     }
     RETURN_IF_ERROR(Sleep(kPollInterval, options.stop));
@@ -95,32 +90,21 @@ absl::Status PrivateServer::Spawn(const PrivateServerOptions& options) {
                                         "--data-dir=" + folder_.string(),
                                         "--address-file=" + (folder_ / kAddressFile).string()};
   if (options.all_devices) arguments.emplace_back("--all-devices");
-  std::vector<char*> argv(arguments.size() + 1);
-  for (size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, log_.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, log_.get(), STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, folder_descriptor_.get(), folder_descriptor_.get());
   // In a group of its own, a signal to ours cannot kill it before it has cleaned up.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-  pid_t process = 0;
-  const int error = posix_spawnp(&process, argv[0], &actions, &attributes, argv.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
+  const absl::StatusOr<pid_t> process =
+      SpawnProgram(arguments,
+                   {{input.get(), STDIN_FILENO},
+                    {log_.get(), STDOUT_FILENO},
+                    {log_.get(), STDERR_FILENO},
+                    {folder_descriptor_.get(), folder_descriptor_.get()}},
+                   POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+  if (!process.ok()) {
     return absl::FailedPreconditionError(
-        absl::StrCat("cannot start ", arguments[0], ": ", std::strerror(error),
+        absl::StrCat("cannot start ", arguments[0], ": ", process.status().message(),
                      ". Put it beside this program or on PATH, or name a server with --server"));
   }
-  process_ = process;
+  process_ = *process;
   return absl::OkStatus();
 }
 
@@ -155,7 +139,7 @@ ConnectOptions PrivateServer::connect_options() const {
 
 std::string PrivateServer::Log() const {
   constexpr size_t kShownBytes = 4000;
-  const std::string log = ReadFile(absl::StrCat("/proc/self/fd/", log_.get())).value_or("");
+  const std::string log = ReadFile(log_.alias()).value_or("");
   const size_t start = log.size() > kShownBytes ? log.size() - kShownBytes : 0;
   return std::string(absl::StripAsciiWhitespace(log.substr(start)));
 }

@@ -71,6 +71,4 @@ absl::Status InputFile::ReadAt(int64_t offset, std::span<char> bytes) const {
   return absl::OkStatus();
 }
 
-std::string InputFile::alias() const { return absl::StrCat("/proc/self/fd/", descriptor_.get()); }
-
 }  // namespace orrery::formats

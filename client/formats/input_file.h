@@ -29,7 +29,7 @@ class InputFile {
   // Empty for standard input or a pipe, which have no files beside them.
   const std::string& path() const { return path_; }
   // A name under which a library can open the seekable file.
-  std::string alias() const;
+  std::string alias() const { return descriptor_.alias(); }
   // The first few thousand bytes. Read() returns them too.
   std::string_view head() const { return head_; }
   // For messages.

@@ -103,8 +103,6 @@ void OutputFile::CountWritten(int64_t bytes) {
   sync_file_range(descriptor_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);  // Commit() sees any failure.
 }
 
-std::string OutputFile::alias() const { return absl::StrCat("/proc/self/fd/", descriptor_.get()); }
-
 absl::Status OutputFile::Reserve(int64_t bytes) {
   const bool full = fallocate(descriptor_.get(), 0, 0, bytes) != 0 &&
                     (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);

@@ -39,7 +39,7 @@ class OutputFile {
 
   // For a library that writes the file itself: a name under which to open it, and a claim to disk
   // space for at least as many bytes as it will write.
-  std::string alias() const;
+  std::string alias() const { return descriptor_.alias(); }
   absl::Status Reserve(int64_t bytes);
   // Keeps the disk at work while the rest is made, so that Commit() has little to wait for.
   void CountWritten(int64_t bytes);

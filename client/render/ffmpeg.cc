@@ -1,6 +1,5 @@
 #include "client/render/ffmpeg.h"
 
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -8,7 +7,6 @@
 
 #include <cerrno>
 #include <csignal>
-#include <cstring>
 #include <span>
 #include <vector>
 
@@ -16,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "base/process.h"
 #include "base/status_macros.h"
 
 namespace orrery::render {
@@ -36,8 +35,6 @@ const char* CodecArguments(const std::string& extension) {
   return nullptr;
 }
 
-std::string PathOf(int descriptor) { return absl::StrCat("/proc/self/fd/", descriptor); }
-
 }  // namespace
 
 bool Ffmpeg::Makes(const std::string& extension) { return CodecArguments(extension) != nullptr; }
@@ -57,28 +54,21 @@ absl::StatusOr<std::unique_ptr<Ffmpeg>> Ffmpeg::Start(const std::string& extensi
   if (ffmpeg->movie_.get() < 0 || ffmpeg->log_.get() < 0) return FileError("make", "a movie");
 
   // By a path and not as a pipe, since it goes back to write the index.
-  std::vector<std::string> arguments = absl::StrSplit(
+  const std::vector<std::string> arguments = absl::StrSplit(
       absl::StrFormat("ffmpeg -nostdin -loglevel error -f rawvideo -pixel_format rgb24 -video_size "
-                      "%dx%d -framerate %d -i pipe:0 %s -y %s",
-                      width, height, frames_a_second, CodecArguments(extension),
-                      PathOf(STDOUT_FILENO)),
+                      "%dx%d -framerate %d -i pipe:0 %s -y /proc/self/fd/1",
+                      width, height, frames_a_second, CodecArguments(extension)),
       ' ');
-  std::vector<char*> argv(arguments.size() + 1);
-  for (size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, ffmpeg->movie_.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, ffmpeg->log_.get(), STDERR_FILENO);
-  pid_t process = 0;
-  const int error = posix_spawnp(&process, argv[0], &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("cannot start ffmpeg, which makes ", extension, ": ", std::strerror(error),
-                     ". Install it, or save as .apng, which needs nothing"));
+  const absl::StatusOr<pid_t> process =
+      SpawnProgram(arguments, {{theirs.get(), STDIN_FILENO},
+                               {ffmpeg->movie_.get(), STDOUT_FILENO},
+                               {ffmpeg->log_.get(), STDERR_FILENO}});
+  if (!process.ok()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "cannot start ffmpeg, which makes ", extension, ": ", process.status().message(),
+        ". Install it, or save as .apng, which needs nothing"));
   }
-  ffmpeg->process_ = process;
+  ffmpeg->process_ = *process;
   return ffmpeg;
 }
 
@@ -96,12 +86,10 @@ absl::Status Ffmpeg::Wait() {
   process_ = 0;
   if (status == 0) return absl::OkStatus();
   constexpr size_t kShownBytes = 1000;
-  const std::string log = ReadFile(PathOf(log_.get())).value_or("").substr(0, kShownBytes);
-  return absl::InternalError(
-      absl::StrCat("ffmpeg failed (",
-                   WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
-                                       : absl::StrCat("exit status ", WEXITSTATUS(status)),
-                   "); .apng needs no ffmpeg\n", absl::StripAsciiWhitespace(log)));
+  const std::string log = ReadFile(log_.alias()).value_or("").substr(0, kShownBytes);
+  return absl::InternalError(absl::StrCat("ffmpeg failed (", DescribeExit(status),
+                                          "); .apng needs no ffmpeg\n",
+                                          absl::StripAsciiWhitespace(log)));
 }
 
 absl::Status Ffmpeg::Add(const Image& image) {
@@ -119,7 +107,7 @@ absl::Status Ffmpeg::Add(const Image& image) {
 
 absl::Status Ffmpeg::Finish(formats::OutputFile& file) {
   RETURN_IF_ERROR(Wait());
-  ASSIGN_OR_RETURN(const std::string movie, ReadFile(PathOf(movie_.get())));
+  ASSIGN_OR_RETURN(const std::string movie, ReadFile(movie_.alias()));
   return movie.empty() ? absl::InternalError("ffmpeg made no movie") : file.Write(movie);
 }
 

@@ -11,25 +11,17 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
+#include "base/process.h"
 
 namespace orrery::web {
-namespace {
-
-std::string VariableOr(const char* name, const char* otherwise) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : otherwise;
-}
-
-}  // namespace
 
 bool BrowserLaunch::Possible() {
-  return !(VariableOr("BROWSER", "") + VariableOr("DISPLAY", "") +
-           VariableOr("WAYLAND_DISPLAY", ""))
+  return !(Environment("BROWSER") + Environment("DISPLAY") + Environment("WAYLAND_DISPLAY"))
               .empty();
 }
 
 absl::StatusOr<std::unique_ptr<BrowserLaunch>> BrowserLaunch::Open(const std::string& link) {
-  std::string path = VariableOr("TMPDIR", "/tmp") + "/orrery-ui-XXXXXX.html";
+  std::string path = Environment("TMPDIR", "/tmp") + "/orrery-ui-XXXXXX.html";
   const Descriptor file(mkostemps(path.data(), std::strlen(".html"), O_CLOEXEC));
   if (file.get() < 0) return FileError("make", path);
   std::unique_ptr<BrowserLaunch> launch(new BrowserLaunch);
@@ -40,26 +32,18 @@ absl::StatusOr<std::unique_ptr<BrowserLaunch>> BrowserLaunch::Open(const std::st
     return FileError("write", path);
   }
 
-  std::string program = VariableOr("BROWSER", "xdg-open");
-  char* argv[] = {program.data(), path.data(), nullptr};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-  }
+  const std::string program = Environment("BROWSER", "xdg-open");
+  const Descriptor null(open("/dev/null", O_RDWR | O_CLOEXEC));
   // In a session of its own, the browser outlives Ctrl-C.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-  pid_t process = 0;
-  const int error = posix_spawnp(&process, argv[0], &actions, &attributes, argv, environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
+  const absl::StatusOr<pid_t> process = SpawnProgram(
+      {program, path},
+      {{null.get(), STDIN_FILENO}, {null.get(), STDOUT_FILENO}, {null.get(), STDERR_FILENO}},
+      POSIX_SPAWN_SETSID);
+  if (!process.ok()) {
     return absl::FailedPreconditionError(
-        absl::StrCat("cannot start ", program, ": ", std::strerror(error)));
+        absl::StrCat("cannot start ", program, ": ", process.status().message()));
   }
-  std::thread([process] { waitpid(process, nullptr, 0); }).detach();
+  std::thread([child = *process] { waitpid(child, nullptr, 0); }).detach();
   return launch;
 }
 
