@@ -11,6 +11,7 @@
 #include "client/cli/json.h"
 #include "client/cli/session.h"
 #include "client/cli/tables.h"
+#include "proto/energy.h"
 
 namespace orrery::cli {
 namespace {
@@ -25,7 +26,7 @@ std::string FrameLine(const client::Frame& frame) {
   const v1::Diagnostics& at = frame.diagnostics;
   std::string line = absl::StrFormat("%6d %12.6g %10d %15.9g %15.9g %15.9g", frame.index, at.time(),
                                      at.step(), at.kinetic_energy(),
-                                     at.potential_energy() + at.external_energy(), Energy(at));
+                                     at.potential_energy() + at.external_energy(), TotalEnergy(at));
   if (const v1::Structure& shape = at.structure(); at.has_structure()) {
     absl::StrAppendFormat(&line, " %12.6g %12.6g %12.6g", HalfMassRadius(shape),
                           shape.virial_ratio(), shape.bound_mass());

@@ -17,6 +17,7 @@
 #include "client/cli/tables.h"
 #include "client/cpp/client.h"
 #include "proto/defaults.h"
+#include "proto/energy.h"
 
 namespace orrery::cli {
 namespace {
@@ -211,12 +212,12 @@ std::string DescribeResult(const v1::Job& stored) {
                             " in ", FormatSeconds(job.run_seconds())));
   }
   if (job.has_latest() && job.frame_count() > 1) {
-    text +=
-        Fact("Energy", absl::StrFormat("%.9g -> %.9g, relative error %.2e", Energy(job.initial()),
-                                       Energy(job.latest()), job.energy_error()));
+    text += Fact("Energy",
+                 absl::StrFormat("%.9g -> %.9g, relative error %.2e", TotalEnergy(job.initial()),
+                                 TotalEnergy(job.latest()), job.energy_error()));
   } else if (job.has_initial()) {
     text += Fact("Energy",
-                 absl::StrFormat("%.9g (kinetic %.9g, potential %.9g)", Energy(job.initial()),
+                 absl::StrFormat("%.9g (kinetic %.9g, potential %.9g)", TotalEnergy(job.initial()),
                                  job.initial().kinetic_energy(), job.initial().potential_energy()));
   }
   text += DescribeHistory(job);
@@ -236,11 +237,6 @@ std::string FormatTime(const google::protobuf::Timestamp& time) {
 }
 
 }  // namespace
-
-double Energy(const v1::Diagnostics& diagnostics) {
-  return diagnostics.kinetic_energy() + diagnostics.potential_energy() +
-         diagnostics.external_energy() + diagnostics.merger_energy();
-}
 
 double HalfMassRadius(const v1::Structure& structure) {
   const auto& fractions = structure.mass_fractions();

@@ -16,8 +16,6 @@
 
 namespace orrery::cli {
 
-// The sum that is conserved: kinetic, potential, external, and what mergers took.
-double Energy(const v1::Diagnostics& diagnostics);
 // NaN if it is not among the Lagrangian radii.
 double HalfMassRadius(const v1::Structure& structure);
 bool LogsEvents(const v1::JobSpec& spec);

@@ -11,6 +11,7 @@
 #include "client/cli/potentials.h"
 #include "client/formats/systems.h"
 #include "orrery/v1/orrery.pb.h"
+#include "proto/energy.h"
 
 namespace orrery::cli {
 namespace {
@@ -115,7 +116,7 @@ Json ToJson(const v1::Frame& frame) {
   json["step"] = at.step();
   json["kinetic_energy"] = at.kinetic_energy();
   json["potential_energy"] = at.potential_energy();
-  json["energy"] = Energy(at);
+  json["energy"] = TotalEnergy(at);
   json["momentum"] = Vector(at.momentum());
   json["angular_momentum"] = Vector(at.angular_momentum());
   AddForceError(at.has_force_error(), at.force_error(), json);
@@ -181,8 +182,8 @@ Json ToJson(const v1::Job& stored) {
   json["steps"] = progress.steps();
   json["time"] = progress.time();
   const bool summed = job.has_latest() && !job.spec().has_ensemble();
-  json["energy_initial"] = If(summed, Energy(job.initial()));
-  json["energy_final"] = If(summed, Energy(job.latest()));
+  json["energy_initial"] = If(summed, TotalEnergy(job.initial()));
+  json["energy_final"] = If(summed, TotalEnergy(job.latest()));
   json["energy_error"] = If(job.has_latest(), job.energy_error());
   json["wall_seconds"] = job.run_seconds();
   AddForceError(job.has_force_error(), job.force_error(), json);

@@ -18,6 +18,7 @@
 #include "client/cpp/sleep.h"
 #include "client/formats/formats.h"
 #include "client/formats/output_file.h"
+#include "proto/energy.h"
 
 namespace orrery::cli {
 namespace {
@@ -35,8 +36,8 @@ SweepRow ResultCells(const v1::Job& job) {
           {"steps", absl::StrCat(job.progress().steps())},
           {"time", FormatExact(ClockTime(job.spec(), job.progress().time()))},
           {"dt", known(job.has_method(), job.method().time_step())},
-          {"energy_initial", known(job.has_initial(), Energy(job.initial()))},
-          {"energy_final", known(job.has_latest(), Energy(job.latest()))},
+          {"energy_initial", known(job.has_initial(), TotalEnergy(job.initial()))},
+          {"energy_final", known(job.has_latest(), TotalEnergy(job.latest()))},
           {"energy_error", known(job.has_latest(), job.energy_error())},
           {"force_error", known(job.has_force_error(), job.force_error().percentile_99())},
           {"virial_ratio", known(job.method().has_virial_ratio(), job.method().virial_ratio())},

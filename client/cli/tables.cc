@@ -12,6 +12,7 @@
 #include "client/formats/systems.h"
 #include "client/formats/text_numbers.h"
 #include "client/formats/unit_names.h"
+#include "proto/energy.h"
 
 namespace orrery::cli {
 namespace {
@@ -72,7 +73,7 @@ std::string DiagnosticsRows(const v1::Job& job, const client::Frame& frame, bool
   line.Add("step", at.step());
   line.Add("kinetic_energy", at.kinetic_energy());
   line.Add("potential_energy", at.potential_energy());
-  line.Add("energy", Energy(at));
+  line.Add("energy", TotalEnergy(at));
   line.Add("p", at.momentum());
   line.Add("l", at.angular_momentum());
   line.Add("total_mass", at.total_mass());

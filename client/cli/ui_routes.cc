@@ -1,7 +1,6 @@
 #include "client/cli/ui_routes.h"
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_cat.h"
@@ -9,11 +8,11 @@
 #include "base/status_macros.h"
 #include "client/cli/clock.h"
 #include "client/cli/display.h"
-#include "client/cli/job_text.h"
 #include "client/cli/json.h"
 #include "client/cli/parameters.h"
 #include "client/cli/values.h"
 #include "client/web/points.h"
+#include "proto/energy.h"
 
 namespace orrery::cli {
 namespace {
@@ -48,15 +47,6 @@ Answer StartModel(const client::Client& client, const web::Request& request) {
   return JobReply(client.Submit(spec));
 }
 
-// As Job.energy_error is defined, for any frame.
-double EnergyErrorAt(const v1::Diagnostics& initial, const v1::Diagnostics& at) {
-  if (at.has_ensemble()) return at.ensemble().largest_energy_error();
-  const double size =
-      initial.kinetic_energy() + std::abs(initial.potential_energy() + initial.external_energy());
-  const double scale = std::abs(Energy(initial)) < 1e-3 * size ? size : std::abs(Energy(initial));
-  return scale > 0 ? std::abs(Energy(at) - Energy(initial)) / scale : 0;
-}
-
 v1::StreamFramesRequest StoredFrames(const v1::Job& job, int64_t first, int64_t count,
                                      const std::vector<v1::BodyField>& fields) {
   v1::StreamFramesRequest request;
@@ -80,7 +70,7 @@ Answer History(const client::Client& client, const v1::Job& job, const web::Requ
   nlohmann::json rows = nlohmann::json::array();
   const auto add = [&](const client::Frame& frame) {
     rows.push_back({ClockTime(job.spec(), frame.diagnostics.time()),
-                    EnergyErrorAt(job.initial(), frame.diagnostics), frame.bodies.position,
+                    EnergyError(job.initial(), frame.diagnostics), frame.bodies.position,
                     frame.bodies.velocity});
     return absl::OkStatus();
   };
