@@ -9,8 +9,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "base/status_macros.h"
+#include "client/formats/text_fields.h"
 
 namespace orrery::formats {
 namespace {
@@ -178,9 +178,7 @@ std::optional<Element> FindElement(std::string_view name) {
   if (key == "M") return Element::kMeanAnomaly;
   absl::AsciiStrToLower(&key);
   for (int element = 0; element < kElements; ++element) {
-    const auto others = absl::StrSplit(kElementNames[element][1], ' ');
-    if (key == kElementNames[element][0] ||
-        std::find(others.begin(), others.end(), key) != others.end()) {
+    if (key == kElementNames[element][0] || IsListed(kElementNames[element][1], key)) {
       return static_cast<Element>(element);
     }
   }

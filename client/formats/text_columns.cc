@@ -45,11 +45,6 @@ constexpr const char* kUnits =
     "kg g msun msol mo mearth mjup m cm km au pc kpc mpc s d day yr year myr gyr kms nbody "
     "days years deg degrees rad radians";
 
-bool IsListed(const char* words, absl::string_view word) {
-  const auto list = absl::StrSplit(words, ' ');
-  return std::find(list.begin(), list.end(), word) != list.end();
-}
-
 // Whether `text` is made of known units, as km/s or au^3/day^2.
 bool IsUnit(std::string_view text) {
   const std::vector<std::string> words = absl::StrSplit(
@@ -57,18 +52,12 @@ bool IsUnit(std::string_view text) {
   return !words.empty() && std::ranges::all_of(words, [](auto& w) { return IsListed(kUnits, w); });
 }
 
-std::string Key(std::string_view name) {
-  std::string key = absl::AsciiStrToLower(std::string(name));
-  std::erase_if(key, [](char c) { return absl::ascii_ispunct(c) || c == ' '; });
-  return key;
-}
-
 // "x", "x [pc]", "x_(pc)", "x/pc", "x_pc" or "2:x".
 Column ParseColumn(std::string_view text) {
   const size_t colon = text.find_first_not_of("0123456789");
   if (colon != std::string_view::npos && colon > 0 && text[colon] == ':')
     text.remove_prefix(colon + 1);
-  if (const std::string key = Key(text); key.starts_with('g')) {
+  if (const std::string key = Letters(text); key.starts_with('g')) {
     const absl::StatusOr<const UnitSystem*> units = FindUnits(key.substr(1));
     if (units.ok()) return {Role::kGravity, "G", (*units)->name};
   }
@@ -139,7 +128,7 @@ void ExpandVectors(Columns& columns, size_t width) {
   int spanned = 0;  // A spreadsheet's merged cell is followed by empty ones.
   for (const Column& column : columns) {
     if (column.name.empty() && spanned-- > 0) continue;
-    if (IsListed(kFillers, Key(column.name))) continue;
+    if (IsListed(kFillers, Letters(column.name))) continue;
     const Role first = FindVector(column.name);
     spanned = first == Role::kIgnored ? 0 : 2;
     if (first == Role::kIgnored) expanded.push_back(column);
@@ -165,20 +154,20 @@ absl::Status CheckSameUnit(const Column& a, const Column& b) {
 }  // namespace
 
 Role FindVector(std::string_view name) {
-  const std::string key = Key(name);
+  const std::string key = Letters(name);
   if (IsListed(kPositionNames, key)) return Role::kX;
   return IsListed(kVelocityNames, key) ? Role::kVx : Role::kIgnored;
 }
 
 Role FindRole(std::string_view name) {
-  const std::string key = Key(name);
+  const std::string key = Letters(name);
   for (size_t role = 0; role < std::size(kAliases); ++role) {
     if (IsListed(kAliases[role], key)) return static_cast<Role>(role);
   }
   return Role::kIgnored;
 }
 
-bool NamesGm(std::string_view name) { return Key(name) == "gm"; }
+bool NamesGm(std::string_view name) { return Letters(name) == "gm"; }
 
 Columns ParseHeader(std::string_view line, size_t width) {
   constexpr size_t kLongestHeader = 1 << 14;

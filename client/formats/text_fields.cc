@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 
 namespace orrery::formats {
 namespace {
@@ -115,6 +116,17 @@ std::vector<std::string_view> SplitFields(std::string_view line, char separator)
   std::vector<std::string_view> fields;
   SplitFields(line, separator, fields);
   return fields;
+}
+
+std::string Letters(std::string_view name) {
+  std::string letters = absl::AsciiStrToLower(std::string(name));
+  std::erase_if(letters, [](char c) { return absl::ascii_ispunct(c) || c == ' '; });
+  return letters;
+}
+
+bool IsListed(const char* words, const std::string& word) {
+  const auto list = absl::StrSplit(words, ' ');
+  return std::find(list.begin(), list.end(), word) != list.end();
 }
 
 std::string Quote(std::string_view text) {

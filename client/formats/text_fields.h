@@ -28,6 +28,12 @@ std::vector<std::string_view> SplitFields(std::string_view line, char separator)
 // Removes blanks, no-break spaces among them, from both ends.
 std::string_view Trim(std::string_view text);
 
+// What is left of a name when its letter case, spaces and punctuation are ignored.
+std::string Letters(std::string_view name);
+
+// Whether `word` is one of `words`, which have single spaces between them.
+bool IsListed(const char* words, const std::string& word);
+
 // `text` in quotes for a message, shortened if it is long.
 std::string Quote(std::string_view text);
 

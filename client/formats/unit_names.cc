@@ -4,8 +4,6 @@
 #include <cmath>
 #include <vector>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/formats/text_fields.h"
@@ -45,16 +43,6 @@ constexpr UnitSystem kUnitSystems[] = {
 };
 constexpr const char* kOtherUnits =
     "g mearth me mjup mj cm km mpc rsun rearth rjup cms h hr hours gyr au3day2 km3s2 m3s2";
-
-std::string Letters(std::string_view name) {
-  std::string letters = absl::AsciiStrToLower(std::string(name));
-  std::erase_if(letters, [](char c) { return absl::ascii_ispunct(c) || c == ' '; });
-  return letters;
-}
-
-bool HasWord(const char* words, const std::string& word) {
-  return absl::StrContains(absl::StrCat(" ", words, " "), absl::StrCat(" ", word, " "));
-}
 
 }  // namespace
 
@@ -112,10 +100,10 @@ std::string DescribeUnitSizes(const UnitSizes& sizes) {
 
 bool Contradicts(const UnitSystem& system, Dimension dimension, const std::string& unit) {
   const auto uses = [&](const UnitSystem& one) {
-    return HasWord(one.spellings[static_cast<int>(dimension)], unit);
+    return IsListed(one.spellings[static_cast<int>(dimension)], unit);
   };
   return !unit.empty() && !uses(system) &&
-         (HasWord(kOtherUnits, unit) || std::ranges::any_of(kUnitSystems, uses));
+         (IsListed(kOtherUnits, unit) || std::ranges::any_of(kUnitSystems, uses));
 }
 
 std::string UnitsHeading(const std::string& units) { return absl::StrCat("G[", units, "]"); }
