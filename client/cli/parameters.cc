@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <type_traits>
 #include <vector>
 
 #include "absl/strings/numbers.h"
@@ -40,25 +41,40 @@ absl::Status SetStartTime(Text text, Spec& spec) {
 }
 
 // The value of a flag that takes none.
-absl::StatusOr<bool> On() { return true; }
+absl::StatusOr<bool> On(Text /*text*/) { return true; }
+
+template <int64_t kLeast, int64_t kMost = INT64_MAX>
+absl::StatusOr<int64_t> Whole(Text text) {
+  return ParseWhole(text, kLeast, kMost);
+}
 
 absl::StatusOr<uint64_t> Seed(Text text) {
   if (uint64_t seed = 0; absl::SimpleAtoi(text, &seed)) return seed;
   return ParseWhole(text, 0, INT64_MAX);
 }
 
-// Passes a parsed value to a message's setter.
-template <typename Message, typename Field, typename Value>
-absl::Status Set(Message* message, void (Message::*setter)(Field),
-                 const absl::StatusOr<Value>& value) {
-  if (value.ok()) (message->*setter)(static_cast<Field>(*value));
-  return value.status();
+// The part of a spec that has this setter.
+template <typename Message, typename Field>
+Message& PartWith(void (Message::* /*setter*/)(Field), Spec& spec) {
+  if constexpr (std::is_same_v<Message, v1::Model>) return *spec.mutable_model();
+  if constexpr (std::is_same_v<Message, v1::Physics>) return *spec.mutable_physics();
+  if constexpr (std::is_same_v<Message, v1::Output>) return *spec.mutable_output();
+  if constexpr (std::is_same_v<Message, v1::Ensemble>) return *spec.mutable_ensemble();
+  if constexpr (std::is_same_v<Message, v1::Scheduling>) return *spec.mutable_scheduling();
+}
+
+// Passes the parsed text to a setter.
+template <auto kSetter, auto kParse>
+absl::Status Set(Text text, Spec& spec) {
+  ASSIGN_OR_RETURN(const auto value, kParse(text));
+  (PartWith(kSetter, spec).*kSetter)(value);
+  return absl::OkStatus();
 }
 
 absl::Status SetShares(Text text, Spec& spec) {
   for (const absl::string_view share : absl::StrSplit(text, ',')) {
-    RETURN_IF_ERROR(Set(spec.mutable_scheduling(), &v1::Scheduling::add_device_shares,
-                        Positive(std::string(share))));
+    ASSIGN_OR_RETURN(const double weight, Positive(std::string(share)));
+    spec.mutable_scheduling()->add_device_shares(weight);
   }
   return absl::OkStatus();
 }
@@ -88,177 +104,103 @@ absl::Status SetTypeSoftenings(Text text, Spec& spec) {
 
 constexpr Parameter kParameters[] = {
     {"model", "NAME", "Model", "plummer, king, hernquist, sphere, cube, galaxy or two-galaxies",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_model(), &v1::Model::set_kind, ParseName<v1::ModelKind>(t));
-     }},
-    {"n", "N", "Model", "The number of bodies",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_model(), &v1::Model::set_body_count, ParseWhole(t, 1, INT64_MAX));
-     }},
-    {"seed", "S", "Model", "The seed (default 0)",
-     [](Text t, Spec& s) { return Set(s.mutable_model(), &v1::Model::set_seed, Seed(t)); }},
+     Set<&v1::Model::set_kind, ParseName<v1::ModelKind>>},
+    {"n", "N", "Model", "The number of bodies", Set<&v1::Model::set_body_count, Whole<1>>},
+    {"seed", "S", "Model", "The seed (default 0)", Set<&v1::Model::set_seed, Seed>},
     {"mass-function", "NAME", "Model", "equal (default) or kroupa",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_model(), &v1::Model::set_mass_function, ParseName<v1::MassFunction>(t));
-     }},
+     Set<&v1::Model::set_mass_function, ParseName<v1::MassFunction>>},
     {"king-w0", "W0", "Model", "King: the central potential (default 6)",
-     [](Text t, Spec& s) { return Set(s.mutable_model(), &v1::Model::set_king_w0, Positive(t)); }},
+     Set<&v1::Model::set_king_w0, Positive>},
     {"virial-ratio", "Q", "Model", "Sphere and cube: 2K/|W| (default 1)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_model(), &v1::Model::set_virial_ratio, NotNegative(t));
-     }},
+     Set<&v1::Model::set_virial_ratio, NotNegative>},
     {"mass-ratio", "R", "Model", "Two galaxies: the second's mass over the first's (default 1)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_model(), &v1::Model::set_mass_ratio, Positive(t));
-     }},
+     Set<&v1::Model::set_mass_ratio, Positive>},
     {"pericentre", "L", "Model", "Two galaxies: their closest approach (default 0.5)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_model(), &v1::Model::set_pericentre, NotNegative(t));
-     }},
+     Set<&v1::Model::set_pericentre, NotNegative>},
     {"separation", "L", "Model", "Two galaxies: their distance at the start (default 8)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_model(), &v1::Model::set_separation, Positive(t));
-     }},
+     Set<&v1::Model::set_separation, Positive>},
     {"inclination", "DEG", "Model", "Two galaxies: the second disc's tilt (default 60)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_model(), &v1::Model::set_inclination, ParseReal(t));
-     }},
+     Set<&v1::Model::set_inclination, ParseReal>},
     {"model-mass", "M", "Model", "Scale the model to this total mass (default 1)",
-     [](Text t, Spec& s) { return Set(s.mutable_model(), &v1::Model::set_mass, Positive(t)); }},
+     Set<&v1::Model::set_mass, Positive>},
     {"model-length", "L", "Model", "Scale the model's unit of length to this (default 1)",
-     [](Text t, Spec& s) { return Set(s.mutable_model(), &v1::Model::set_length, Positive(t)); }},
+     Set<&v1::Model::set_length, Positive>},
 
     {"t-end", "T", "Physics", "The end time; one before the start runs backwards",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_end_time, ParseReal(t));
-     }},
+     Set<&v1::Physics::set_end_time, ParseReal>},
     {"t-start", "T", "Physics", "The time at the start (default: the file's, or 0)", SetStartTime,
      Parameter::kList},
     {"dt", "DT", "Physics", "The step (default: chosen from the bodies)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_time_step, Positive(t));
-     }},
+     Set<&v1::Physics::set_time_step, Positive>},
     {"time-steps", "NAME", "Physics", "shared (default), or individual: --dt over powers of two",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_time_steps, ParseName<v1::TimeSteps>(t));
-     }},
+     Set<&v1::Physics::set_time_steps, ParseName<v1::TimeSteps>>},
     {"step-accuracy", "ETA", "Physics", "Of adaptive steps (default 0.01; with radau and wh, 1e-9)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_step_accuracy, Positive(t));
-     }},
+     Set<&v1::Physics::set_step_accuracy, Positive>},
     {"softening", "EPS", "Physics", "The softening length (default: the file's, or 0)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_softening, NotNegative(t));
-     }},
+     Set<&v1::Physics::set_softening, NotNegative>},
     {"type-softening", "T=EPS,..", "Physics", "Softening lengths by type, as 1=1.0,2=0.4",
      SetTypeSoftenings, Parameter::kList},
     {"softening-kernel", "NAME", "Physics",
      "plummer, or GADGET's spline, of length 2.8 EPS (default: the file's, or plummer)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_softening_kernel,
-                  ParseName<v1::SofteningKernel>(t));
-     }},
+     Set<&v1::Physics::set_softening_kernel, ParseName<v1::SofteningKernel>>},
     {"G", "G", "Physics", "The gravitational constant (default: that of the units, or 1)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_gravitational_constant, Positive(t));
-     }},
+     Set<&v1::Physics::set_gravitational_constant, Positive>},
     {"integrator", "NAME", "Physics", "leapfrog (default), yoshida4, hermite, radau or wh",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_integrator, ParseName<v1::Integrator>(t));
-     }},
+     Set<&v1::Physics::set_integrator, ParseName<v1::Integrator>>},
     {"force", "NAME", "Physics", "auto (default), direct or tree",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_force_method,
-                  ParseName<v1::ForceMethod>(t));
-     }},
+     Set<&v1::Physics::set_force_method, ParseName<v1::ForceMethod>>},
     {"accuracy", "A", "Physics",
      "The tree's relative force error, for 99% of bodies (default 2e-3)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_accuracy, Positive(t));
-     }},
+     Set<&v1::Physics::set_accuracy, Positive>},
     {"precision", "NAME", "Physics", "mixed or double (default: double with radau and wh)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_precision, ParseName<v1::Precision>(t));
-     }},
+     Set<&v1::Physics::set_precision, ParseName<v1::Precision>>},
     {"frames", "K", "Physics", "Frames to add, evenly spaced up to the end (default 1)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_output(), &v1::Output::set_frames, ParseWhole(t, 1, INT64_MAX));
-     }},
+     Set<&v1::Output::set_frames, Whole<1>>},
     {"units", "NAME", "Physics",
      "nbody, si, au/yr/Msun, au/day/Msun, pc/Myr/Msun, pc/km/s/Msun or gadget",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_units, ParseUnits(t));
-     },
-     Parameter::kList},
+     Set<&v1::Physics::set_units, ParseUnits>, Parameter::kList},
     {"potential", "KIND[:K=V,..]", "Physics",
      "Add point-mass, plummer, hernquist, nfw or miyamoto-nagai, as nfw:mass=5,a=2; or milky-way. "
      "May be repeated",
      [](Text t, Spec& s) { return AddPotentials(t, *s.mutable_physics()); }, Parameter::kRepeated},
     {"structure", "", "Physics",
      "Measure Lagrangian radii, virial ratio and bound mass in each frame",
-     [](Text, Spec& s) { return Set(s.mutable_output(), &v1::Output::set_structure, On()); }},
+     Set<&v1::Output::set_structure, On>},
 
     {"post-newtonian", "", "With radau or wh",
      "Add the first relativistic term of the heaviest body",
-     [](Text, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_post_newtonian, On());
-     }},
+     Set<&v1::Physics::set_post_newtonian, On>},
     {"speed-of-light", "C", "With radau or wh", "For that term (default: that of the units)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_speed_of_light, Positive(t));
-     }},
+     Set<&v1::Physics::set_speed_of_light, Positive>},
     {"collisions", "NAME", "With radau or wh",
      "merge or halt, when bodies touch; needs a radius column",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_collisions, ParseName<v1::Collisions>(t));
-     }},
+     Set<&v1::Physics::set_collisions, ParseName<v1::Collisions>>},
     {"encounter-distance", "D", "With radau or wh",
      "Log approaches within D; in an ensemble, stop there",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_encounter_distance, NotNegative(t));
-     }},
+     Set<&v1::Physics::set_encounter_distance, NotNegative>},
     {"escape-distance", "D", "With radau or wh",
      "Log bodies that get this far; in an ensemble, stop there",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_physics(), &v1::Physics::set_escape_distance, NotNegative(t));
-     }},
+     Set<&v1::Physics::set_escape_distance, NotNegative>},
 
     {"megno", "", "Ensemble", "Measure the chaos indicator MEGNO of each system",
-     [](Text, Spec& s) { return Set(s.mutable_ensemble(), &v1::Ensemble::set_megno, On()); }},
+     Set<&v1::Ensemble::set_megno, On>},
     {"max-steps", "K", "Ensemble", "Give up a system after K steps (default 1e8)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_ensemble(), &v1::Ensemble::set_max_steps, ParseWhole(t, 1, INT64_MAX));
-     }},
+     Set<&v1::Ensemble::set_max_steps, Whole<1>>},
 
     {"devices", "K", "Scheduling", "Split the job over K devices (default 1)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_scheduling(), &v1::Scheduling::set_device_count,
-                  ParseWhole(t, 1, INT32_MAX));
-     }},
+     Set<&v1::Scheduling::set_device_count, Whole<1, INT32_MAX>>},
     {"device-kind", "KIND", "Scheduling", "gpu or cpu (default: a GPU if there is one)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_scheduling(), &v1::Scheduling::set_device_kind,
-                  ParseName<v1::DeviceKind>(t));
-     }},
+     Set<&v1::Scheduling::set_device_kind, ParseName<v1::DeviceKind>>},
     {"shares", "W,W", "Scheduling", "Fixed shares of the work, fastest device first", SetShares,
      Parameter::kList},
     {"priority", "P", "Scheduling", "-100 to 100; higher runs sooner (default 0)",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_scheduling(), &v1::Scheduling::set_priority, ParseWhole(t, -100, 100));
-     },
-     Parameter::kScheduling},
+     Set<&v1::Scheduling::set_priority, Whole<-100, 100>>, Parameter::kScheduling},
     {"wall-limit", "TIME", "Scheduling",
      "Pause after running this long, as 90 or 2h; 0 for no limit",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_scheduling(), &v1::Scheduling::set_wall_limit_seconds, ParseSeconds(t));
-     },
-     Parameter::kScheduling},
+     Set<&v1::Scheduling::set_wall_limit_seconds, ParseSeconds>, Parameter::kScheduling},
     {"output-limit", "SIZE", "Scheduling",
      "Pause before the frames pass this, as 2GiB; 0 for the server's limit",
-     [](Text t, Spec& s) {
-       return Set(s.mutable_output(), &v1::Output::set_limit_bytes, ParseBytes(t));
-     },
-     Parameter::kScheduling},
+     Set<&v1::Output::set_limit_bytes, ParseBytes>, Parameter::kScheduling},
 };
 
 absl::Status CheckSource(const Arguments& arguments, const Settings& settings) {
