@@ -154,17 +154,17 @@ std::optional<double> CommonSoftening(const formats::Snapshot& bodies) {
   return common ? std::optional(lengths[0]) : std::nullopt;
 }
 
-Settings WithSettingsOf(const formats::Snapshot& bodies, Settings settings) {
+Settings SettingsOf(const formats::Snapshot& bodies) {
+  Settings settings;
   if (const std::optional<double> length = CommonSoftening(bodies)) {
-    settings.try_emplace("softening", FormatExact(*length));
+    settings["softening"] = FormatExact(*length);
   }
   if (bodies.softening_kernel != formats::SofteningKernel::kPlummer) {
-    settings.try_emplace("softening-kernel", formats::KernelName(bodies.softening_kernel));
+    settings["softening-kernel"] = formats::KernelName(bodies.softening_kernel);
   }
-  if (!bodies.units.empty()) settings.try_emplace("units", bodies.units);
-  if (bodies.gravitational_constant > 0)
-    settings.try_emplace("G", FormatExact(bodies.gravitational_constant));
-  if (bodies.time.value_or(0) != 0) settings.try_emplace("t-start", FormatExact(*bodies.time));
+  if (!bodies.units.empty()) settings["units"] = bodies.units;
+  if (bodies.gravitational_constant > 0) settings["G"] = FormatExact(bodies.gravitational_constant);
+  if (bodies.time.value_or(0) != 0) settings["t-start"] = FormatExact(*bodies.time);
   return settings;
 }
 

@@ -33,9 +33,9 @@ absl::StatusOr<formats::Snapshot> ReadJobBodies(const std::string& path, const A
 // The softening that all the bodies have, if they have one. Not every integrator takes an array.
 std::optional<double> CommonSoftening(const formats::Snapshot& bodies);
 
-// Adds the units, G, time, kernel and common softening of `bodies`, where `settings` have none. The
-// caller then leaves that softening's array out of the job.
-Settings WithSettingsOf(const formats::Snapshot& bodies, Settings settings);
+// The units, G, time, kernel and common softening of `bodies`, to merge into those that were given.
+// The caller then leaves that softening's array out of the job.
+Settings SettingsOf(const formats::Snapshot& bodies);
 
 }  // namespace orrery::cli
 

@@ -76,8 +76,9 @@ absl::StatusOr<NewJob> PrepareJob(const Arguments& arguments, Console& console, 
                      "; -o names the output, and `orrery sweep` takes several inputs"));
   }
   ASSIGN_OR_RETURN(job.bodies, ReadJobBodies(arguments.files[0], arguments, console));
-  ASSIGN_OR_RETURN(
-      job.spec, MakeSpec(arguments, WithSettingsOf(job.bodies, arguments.settings), forces_only));
+  Settings settings = arguments.settings;
+  settings.merge(SettingsOf(job.bodies));
+  ASSIGN_OR_RETURN(job.spec, MakeSpec(arguments, settings, forces_only));
   // --fields can name only an array that the job has.
   const bool listed = std::ranges::any_of(arguments.fields, [](const std::string& name) {
     return ParseName<v1::BodyField>(name).value_or(v1::BODY_FIELD_MASS) == v1::BODY_FIELD_SOFTENING;

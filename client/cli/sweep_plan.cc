@@ -102,10 +102,12 @@ absl::StatusOr<SweepPlan> PlanSweep(const Arguments& arguments, const SweepSourc
   for (const Axis& axis : axes) plan.axes.push_back(ColumnName(axis));
 
   std::set<std::string> keys;
+  Settings of_source;
   for (size_t number = 0; number < count; ++number) {
     SweepRun run;
     size_t span = count / sources;
     const size_t source = number / span;
+    if (!inputs.empty() && number % span == 0) of_source = SettingsOf(inputs[source]);
     std::string name = arguments.name;
     if (!inputs.empty()) run.input = static_cast<int>(source);
     for (const std::string& column : from.columns) {
@@ -119,7 +121,8 @@ absl::StatusOr<SweepPlan> PlanSweep(const Arguments& arguments, const SweepSourc
       run.cells[ColumnName(axis)] = settings[axis.name] = value;
       absl::StrAppend(&name, name.empty() ? "" : " ", axis.name, "=", value);
     }
-    const Settings own = inputs.empty() ? settings : WithSettingsOf(inputs[source], settings);
+    Settings own = settings;
+    own.insert(of_source.begin(), of_source.end());
     ASSIGN_OR_RETURN(run.spec, MakeSpec(arguments, own));
     if (own.contains("softening") && !settings.contains("softening")) {
       (*run.spec.mutable_labels())[kSofteningLabel] = "true";
