@@ -7,6 +7,7 @@
 #include "client/cli/frame_choice.h"
 #include "client/cli/frame_saver.h"
 #include "client/cli/interrupt.h"
+#include "client/cli/job_reporter.h"
 #include "client/cli/job_text.h"
 #include "client/cli/json.h"
 #include "client/cli/session.h"

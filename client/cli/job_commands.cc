@@ -7,6 +7,7 @@
 #include "client/cli/clock.h"
 #include "client/cli/commands.h"
 #include "client/cli/interrupt.h"
+#include "client/cli/job_reporter.h"
 #include "client/cli/job_text.h"
 #include "client/cli/json.h"
 #include "client/cli/names.h"

@@ -9,13 +9,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
-#include "absl/time/clock.h"
 #include "client/cli/clock.h"
 #include "client/cli/names.h"
 #include "client/cli/potentials.h"
 #include "client/cli/tables.h"
-#include "client/cpp/client.h"
 #include "proto/defaults.h"
 #include "proto/energy.h"
 
@@ -72,89 +69,6 @@ std::string DescribeExtras(const v1::JobSpec& spec) {
   return watched.empty() ? text : text + Fact("Tracks", absl::StrJoin(watched, ", "));
 }
 
-// The facts that are fixed when a job is submitted.
-std::string DescribeRequest(const v1::Job& job) {
-  const v1::JobSpec& spec = job.spec();
-  std::string bodies = FormatCount(job.body_count());
-  if (spec.has_model())
-    absl::StrAppend(&bodies, " (", Dashed(Name(spec.model().kind())), ", seed ",
-                    spec.model().seed(), ")");
-  if (spec.has_ensemble()) bodies += " (an ensemble)";
-  const v1::Physics& physics = spec.physics();
-  return absl::StrCat(
-      Fact("Job", spec.name().empty() ? job.id() : absl::StrCat(job.id(), " (", spec.name(), ")")),
-      Fact("Bodies", bodies),
-      Fact("Physics",
-           absl::StrCat(IsForces(job) ? "forces"
-                                      : absl::StrCat(Name(physics.integrator()), " to t = ",
-                                                     ClockTime(spec, physics.end_time())),
-                        ", ", Name(physics.precision()),
-                        " precision, G = ", physics.gravitational_constant(),
-                        physics.post_newtonian()
-                            ? absl::StrCat(", post-Newtonian with c = ", physics.speed_of_light())
-                            : "")),
-      DescribeExtras(spec));
-}
-
-// The facts that are fixed at its first start.
-std::string DescribeMethod(const v1::Job& job) {
-  const v1::Method& method = job.method();
-  if (!job.has_method()) {  // The bodies may turn out to have their own.
-    const std::string softening = DescribeSoftening(job);
-    return softening == "none" ? "" : Fact("Softening", softening);
-  }
-  std::string text =
-      Fact("Forces", DescribeSolver(job)) + Fact("Softening", DescribeSoftening(job));
-  if (method.time_step() > 0) {
-    const bool individual = job.spec().physics().time_steps() == v1::TIME_STEPS_INDIVIDUAL;
-    text += Fact(
-        "Step",
-        absl::StrCat(individual ? "individual, up to " : "",
-                     "dt = ", absl::StrFormat("%.15g", method.time_step()),
-                     method.time_step_chosen() ? " (chosen from the bodies; --dt sets it)" : ""));
-  }
-  if (job.spec().physics().integrator() == v1::INTEGRATOR_RADAU && !IsForces(job)) {
-    text += Fact(
-        "Step", absl::StrCat("adaptive, to an accuracy of ", job.spec().physics().step_accuracy()));
-  }
-  if (method.has_virial_ratio()) {
-    text += Fact("Virial", absl::StrFormat("initial virial ratio 2K/|W| = %.4g (1 in equilibrium)",
-                                           method.virial_ratio()));
-  }
-  return text;
-}
-
-std::string DescribeDeviceFact(const v1::Job& job) {
-  return job.placements().empty() ? "" : Fact("Device", DescribeDevices(job));
-}
-
-std::string DescribeProgress(const v1::Job& job) {
-  const v1::Progress& progress = job.progress();
-  std::string text = IsForces(job)
-                         ? "summing forces"
-                         : absl::StrFormat("t = %.4g", ClockTime(job.spec(), progress.time()));
-  if (job.spec().has_ensemble()) {
-    text = "integrating the systems";
-  } else if (progress.total_steps() > 0) {
-    absl::StrAppend(&text, "  step ", FormatCount(progress.steps()), "/",
-                    FormatCount(progress.total_steps()));
-  }
-  if (progress.has_remaining_seconds()) {
-    absl::StrAppend(&text, "  ", FormatSeconds(progress.remaining_seconds()), " left");
-  }
-  return text;
-}
-
-std::string DescribeState(const v1::Job& job) {
-  std::string text = Name(job.state());
-  if (!job.state_reason().empty()) absl::StrAppend(&text, ": ", job.state_reason());
-  if (job.state() == v1::JOB_STATE_RUNNING) {
-    absl::StrAppendFormat(&text, ", %d%%  %s", static_cast<int>(100 * job.progress().fraction()),
-                          DescribeProgress(job));
-  }
-  return text;
-}
-
 std::string DescribeEnsembleResult(const v1::Job& job) {
   if (job.frame_count() < 2) return "";
   const v1::EnsembleSummary& summary = job.latest().ensemble();
@@ -196,39 +110,6 @@ std::string DescribeHistory(const v1::Job& job) {
                              HalfMassRadius(job.initial().structure()), HalfMassRadius(shape),
                              shape.virial_ratio(), shape.bound_mass()));
   }
-  return text;
-}
-
-std::string DescribeResult(const v1::Job& stored) {
-  const v1::Job job = OnClock(stored);
-  std::string text = Fact("State", DescribeState(job));
-  if (job.spec().has_ensemble()) return text + DescribeEnsembleResult(job);
-  if (job.has_start_time()) {
-    const v1::Progress& progress = job.progress();
-    text += Fact(
-        "Ran", absl::StrCat(IsForces(job) ? "one evaluation"
-                                          : absl::StrCat(Counted(progress.steps(), "step", "steps"),
-                                                         " to t = ", progress.time()),
-                            " in ", FormatSeconds(job.run_seconds())));
-  }
-  if (job.has_latest() && job.frame_count() > 1) {
-    text += Fact("Energy",
-                 absl::StrFormat("%.9g -> %.9g, relative error %.2e", TotalEnergy(job.initial()),
-                                 TotalEnergy(job.latest()), job.energy_error()));
-  } else if (job.has_initial()) {
-    text += Fact("Energy",
-                 absl::StrFormat("%.9g (kinetic %.9g, potential %.9g)", TotalEnergy(job.initial()),
-                                 job.initial().kinetic_energy(), job.initial().potential_energy()));
-  }
-  text += DescribeHistory(job);
-  if (const v1::ForceError& error = job.force_error(); job.has_force_error()) {
-    text += Fact("Accuracy",
-                 absl::StrFormat("measured force error %.1e at the 99th percentile, %.1e at "
-                                 "the median (%s)",
-                                 error.percentile_99(), error.median(),
-                                 Counted(error.samples(), "body", "bodies")));
-  }
-  if (job.bits_may_differ()) text += Fact("Repeats", "a rerun may differ in the last bits");
   return text;
 }
 
@@ -305,6 +186,120 @@ std::string DescribeGroup(const v1::Group& group) {
   return parts.empty() ? "no jobs" : absl::StrJoin(parts, ", ");
 }
 
+std::string DescribeRequest(const v1::Job& job) {
+  const v1::JobSpec& spec = job.spec();
+  std::string bodies = FormatCount(job.body_count());
+  if (spec.has_model())
+    absl::StrAppend(&bodies, " (", Dashed(Name(spec.model().kind())), ", seed ",
+                    spec.model().seed(), ")");
+  if (spec.has_ensemble()) bodies += " (an ensemble)";
+  const v1::Physics& physics = spec.physics();
+  return absl::StrCat(
+      Fact("Job", spec.name().empty() ? job.id() : absl::StrCat(job.id(), " (", spec.name(), ")")),
+      Fact("Bodies", bodies),
+      Fact("Physics",
+           absl::StrCat(IsForces(job) ? "forces"
+                                      : absl::StrCat(Name(physics.integrator()), " to t = ",
+                                                     ClockTime(spec, physics.end_time())),
+                        ", ", Name(physics.precision()),
+                        " precision, G = ", physics.gravitational_constant(),
+                        physics.post_newtonian()
+                            ? absl::StrCat(", post-Newtonian with c = ", physics.speed_of_light())
+                            : "")),
+      DescribeExtras(spec));
+}
+
+std::string DescribeMethod(const v1::Job& job) {
+  const v1::Method& method = job.method();
+  if (!job.has_method()) {  // The bodies may turn out to have their own.
+    const std::string softening = DescribeSoftening(job);
+    return softening == "none" ? "" : Fact("Softening", softening);
+  }
+  std::string text =
+      Fact("Forces", DescribeSolver(job)) + Fact("Softening", DescribeSoftening(job));
+  if (method.time_step() > 0) {
+    const bool individual = job.spec().physics().time_steps() == v1::TIME_STEPS_INDIVIDUAL;
+    text += Fact(
+        "Step",
+        absl::StrCat(individual ? "individual, up to " : "",
+                     "dt = ", absl::StrFormat("%.15g", method.time_step()),
+                     method.time_step_chosen() ? " (chosen from the bodies; --dt sets it)" : ""));
+  }
+  if (job.spec().physics().integrator() == v1::INTEGRATOR_RADAU && !IsForces(job)) {
+    text += Fact(
+        "Step", absl::StrCat("adaptive, to an accuracy of ", job.spec().physics().step_accuracy()));
+  }
+  if (method.has_virial_ratio()) {
+    text += Fact("Virial", absl::StrFormat("initial virial ratio 2K/|W| = %.4g (1 in equilibrium)",
+                                           method.virial_ratio()));
+  }
+  return text;
+}
+
+std::string DescribeDeviceFact(const v1::Job& job) {
+  return job.placements().empty() ? "" : Fact("Device", DescribeDevices(job));
+}
+
+std::string DescribeProgress(const v1::Job& job) {
+  const v1::Progress& progress = job.progress();
+  std::string text = IsForces(job)
+                         ? "summing forces"
+                         : absl::StrFormat("t = %.4g", ClockTime(job.spec(), progress.time()));
+  if (job.spec().has_ensemble()) {
+    text = "integrating the systems";
+  } else if (progress.total_steps() > 0) {
+    absl::StrAppend(&text, "  step ", FormatCount(progress.steps()), "/",
+                    FormatCount(progress.total_steps()));
+  }
+  if (progress.has_remaining_seconds()) {
+    absl::StrAppend(&text, "  ", FormatSeconds(progress.remaining_seconds()), " left");
+  }
+  return text;
+}
+
+std::string DescribeState(const v1::Job& job) {
+  std::string text = Name(job.state());
+  if (!job.state_reason().empty()) absl::StrAppend(&text, ": ", job.state_reason());
+  if (job.state() == v1::JOB_STATE_RUNNING) {
+    absl::StrAppendFormat(&text, ", %d%%  %s", static_cast<int>(100 * job.progress().fraction()),
+                          DescribeProgress(job));
+  }
+  return text;
+}
+
+std::string DescribeResult(const v1::Job& stored) {
+  const v1::Job job = OnClock(stored);
+  std::string text = Fact("State", DescribeState(job));
+  if (job.spec().has_ensemble()) return text + DescribeEnsembleResult(job);
+  if (job.has_start_time()) {
+    const v1::Progress& progress = job.progress();
+    text += Fact(
+        "Ran", absl::StrCat(IsForces(job) ? "one evaluation"
+                                          : absl::StrCat(Counted(progress.steps(), "step", "steps"),
+                                                         " to t = ", progress.time()),
+                            " in ", FormatSeconds(job.run_seconds())));
+  }
+  if (job.has_latest() && job.frame_count() > 1) {
+    text += Fact("Energy",
+                 absl::StrFormat("%.9g -> %.9g, relative error %.2e", TotalEnergy(job.initial()),
+                                 TotalEnergy(job.latest()), job.energy_error()));
+  } else if (job.has_initial()) {
+    text += Fact("Energy",
+                 absl::StrFormat("%.9g (kinetic %.9g, potential %.9g)", TotalEnergy(job.initial()),
+                                 job.initial().kinetic_energy(), job.initial().potential_energy()));
+  }
+  text += DescribeHistory(job);
+  if (const v1::ForceError& error = job.force_error(); job.has_force_error()) {
+    text += Fact("Accuracy",
+                 absl::StrFormat("measured force error %.1e at the 99th percentile, %.1e at "
+                                 "the median (%s)",
+                                 error.percentile_99(), error.median(),
+                                 Counted(error.samples(), "body", "bodies")));
+  }
+  if (job.bits_may_differ()) text += Fact("Repeats", "a rerun may differ in the last bits");
+  return text;
+}
+
 std::string DescribeJob(const v1::Job& job) {
   const v1::JobSpec& spec = job.spec();
   std::string text = absl::StrCat(DescribeRequest(job), DescribeDeviceFact(job),
@@ -336,56 +331,6 @@ absl::Status Outcome(const v1::Job& job) {
   }
   if (job.state() == v1::JOB_STATE_CANCELLED) return absl::AbortedError(name + " was cancelled");
   return absl::FailedPreconditionError(absl::StrCat(name, " is ", DescribeState(job)));
-}
-
-void JobReporter::NoteOnce(const std::string& lines) {
-  for (const absl::string_view line : absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
-    if (said_.emplace(line).second) console_.Note(std::string(line));
-  }
-}
-
-void JobReporter::Update(const v1::Job& job) {
-  NoteOnce(DescribeRequest(job));
-  // Shares drift, and reasons count places in the queue: neither deserves a line each time.
-  const std::string devices = absl::StrJoin(
-      job.placements(), ",", [](std::string* text, const auto& on) { *text += on.device_id(); });
-  if (std::exchange(devices_, devices) != devices) NoteOnce(DescribeDeviceFact(job));
-  const bool paused = job.state() == v1::JOB_STATE_PAUSED;
-  if (!job.state_reason().empty() && !client::IsAtLimit(job) &&
-      (paused || absl::Now() - reason_said_at_ > absl::Seconds(30))) {
-    reason_said_at_ = absl::Now();
-    NoteOnce(Fact(paused ? "Paused" : "Waiting", job.state_reason()));
-  }
-  NoteOnce(DescribeMethod(job));
-  if (std::exchange(retries_, job.retries()) < job.retries() && !client::IsFinished(job)) {
-    console_.Warn("a worker failed; the job goes on from its last checkpoint");
-  }
-  for (const std::string& warning : job.warnings()) {
-    if (said_.insert(warning).second) console_.Warn(warning);
-  }
-  if (client::IsFinished(job) || client::IsAtLimit(job)) {
-    console_.EndProgress();
-  } else {
-    console_.Progress(job.progress().fraction(), job.state() == v1::JOB_STATE_RUNNING
-                                                     ? DescribeProgress(job)
-                                                     : DescribeState(job));
-  }
-}
-
-std::function<absl::Status(const v1::Job&)> JobReporter::AsCallback() {
-  return [this](const v1::Job& job) {
-    Update(job);
-    return absl::OkStatus();
-  };
-}
-
-std::string JobReporter::Summary(const v1::Job& job) const {
-  if (console_.notes_beside_results()) {
-    return absl::StrCat(job.placements_size() > 1 ? DescribeDeviceFact(job) : "",
-                        DescribeResult(job));
-  }
-  return absl::StrCat(DescribeRequest(job), DescribeDeviceFact(job), DescribeMethod(job),
-                      DescribeResult(job));
 }
 
 }  // namespace orrery::cli

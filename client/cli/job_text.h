@@ -3,14 +3,11 @@
 #define ORRERY_CLIENT_CLI_JOB_TEXT_H_
 
 #include <array>
-#include <functional>
-#include <set>
 #include <string>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "client/cli/console.h"
 #include "client/cli/display.h"
 #include "orrery/v1/orrery.pb.h"
 
@@ -39,34 +36,23 @@ std::string DescribeGroup(const v1::Group& group);
 
 // All about a job, a labelled line a fact.
 std::string DescribeJob(const v1::Job& job);
+// Parts of that: what is fixed when it is submitted, where it runs, what is fixed at its first
+// start, and what it has come to.
+std::string DescribeRequest(const v1::Job& job);
+std::string DescribeDeviceFact(const v1::Job& job);
+std::string DescribeMethod(const v1::Job& job);
+std::string DescribeResult(const v1::Job& stored);
+
+// "t = 1.5  step 15/100  4.2 s left".
+std::string DescribeProgress(const v1::Job& job);
+// With its reason, or its progress.
+std::string DescribeState(const v1::Job& job);
 
 // OK if the job succeeded. Otherwise why not, as INVALID_ARGUMENT if its bodies were at fault.
 absl::Status Outcome(const v1::Job& job);
 
 // "Label     text", aligned with DescribeJob()'s lines. `text` is made printable.
 std::string Fact(const std::string& label, const std::string& text);
-
-// Tells the user what is new each time that it is shown a job. For one thread.
-class JobReporter {
- public:
-  explicit JobReporter(Console& console) : console_(console) {}
-
-  void Update(const v1::Job& job);
-  // Calls Update(), for Client::Wait().
-  std::function<absl::Status(const v1::Job&)> AsCallback();
-
-  // DescribeJob(), less what the same reader was told already.
-  std::string Summary(const v1::Job& job) const;
-
- private:
-  void NoteOnce(const std::string& lines);
-
-  Console& console_;
-  std::set<std::string> said_;
-  std::string devices_;
-  absl::Time reason_said_at_ = absl::InfinitePast();
-  int retries_ = 0;
-};
 
 }  // namespace orrery::cli
 

@@ -15,6 +15,7 @@
 #include "client/cli/interrupt.h"
 #include "client/cli/job_match.h"
 #include "client/cli/job_physics.h"
+#include "client/cli/job_reporter.h"
 #include "client/cli/job_text.h"
 #include "client/cli/json.h"
 #include "client/cli/names.h"
