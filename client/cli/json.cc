@@ -336,6 +336,20 @@ std::string SweepJson(const std::string& group, int64_t reused, const SweepTable
   return Dump(json);
 }
 
+std::string RenderJson(const std::string& path, const render::Report& report) {
+  Json json;
+  json["file"] = path;
+  json["style"] = report.style == render::Style::kOrbits ? "orbits" : "density";
+  json["pictures"] = report.pictures;
+  json["extent"] = report.extent;
+  json["centre"] = report.centre;
+  json["ranges"] = Json::array();
+  for (const render::Range& range : report.ranges)
+    json["ranges"].push_back({range.low, range.high});
+  json["warnings"] = report.notes;
+  return Dump(json);
+}
+
 std::string ErrorJson(const absl::Status& status) {
   Json error;
   error["code"] = absl::StatusCodeToString(status.code());

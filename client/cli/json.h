@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "client/cli/sweep_table.h"
 #include "client/formats/reading.h"
+#include "client/render/render.h"
 
 namespace orrery::v1 {
 class Device;
@@ -32,6 +33,7 @@ std::string DeviceJson(const v1::Device& device);
 std::string DevicesJson(const std::vector<v1::Device>& devices);
 std::string FileJson(const std::string& path, const formats::Reading& reading);
 std::string SweepJson(const std::string& group, int64_t reused, const SweepTable& table);
+std::string RenderJson(const std::string& path, const render::Report& report);
 std::string ErrorJson(const absl::Status& status);
 
 }  // namespace orrery::cli

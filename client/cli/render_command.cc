@@ -1,6 +1,5 @@
 // The command that draws a job's frames, or files of bodies.
 #include <filesystem>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -13,6 +12,7 @@
 #include "client/cli/frame_choice.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/job_physics.h"
+#include "client/cli/json.h"
 #include "client/cli/names.h"
 #include "client/cli/parameters.h"
 #include "client/cli/picture_options.h"
@@ -113,20 +113,6 @@ absl::StatusOr<render::Run> RunOfJob(const Arguments& arguments, const client::C
   return run;
 }
 
-std::string ReportJson(const std::string& path, const render::Report& report) {
-  nlohmann::ordered_json json;
-  json["file"] = path;
-  json["style"] = report.style == render::Style::kOrbits ? "orbits" : "density";
-  json["pictures"] = report.pictures;
-  json["extent"] = report.extent;
-  json["centre"] = report.centre;
-  json["ranges"] = nlohmann::json::array();
-  for (const render::Range& range : report.ranges)
-    json["ranges"].push_back({range.low, range.high});
-  json["warnings"] = report.notes;
-  return json.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace) + "\n";
-}
-
 std::string ReportText(const std::string& path, const render::Report& report) {
   const auto [x, y, z] = report.centre;
   std::string text = absl::StrFormat("Saved %s to %s, with --extent %.4g --centre=%.4g,%.4g,%.4g",
@@ -159,7 +145,7 @@ absl::Status Render(const Arguments& arguments, Console& console) {
   ASSIGN_OR_RETURN(const render::Report report, render::Render(run, options, output, progress));
   console.EndProgress();
   for (const std::string& note : report.notes) console.Warn(note);
-  console.Result((arguments.json ? ReportJson : ReportText)(arguments.output, report));
+  console.Result((arguments.json ? RenderJson : ReportText)(arguments.output, report));
   return absl::OkStatus();
 }
 
