@@ -7,8 +7,8 @@ from google.protobuf import message_factory
 from harness.server import eventually
 from orrery import _client, _submission
 from orrery._bodies import FIELDS
-from orrery._interrupts import Interruptible
 from orrery._parameters import PLACES
+from orrery._transport import Blocking
 from orrery.v1 import bodies_pb2, job_pb2, orrery_pb2
 from python_rig import ENDLESS, api, cloud, environment
 
@@ -81,7 +81,7 @@ def test_a_tour_makes_every_call_and_sets_every_field_of_its_request(api, monkey
         return record
 
     for name in "call", "stream":
-        monkeypatch.setattr(Interruptible, name, recording(getattr(Interruptible, name)))
+        monkeypatch.setattr(Blocking, name, recording(getattr(Blocking, name)))
     monkeypatch.setattr(_client, "_LARGEST_PAGE", 1)
     monkeypatch.setattr(_submission, "CHUNK_BODIES", 4)
     tour(api)

@@ -7,10 +7,9 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from orrery._client import AsyncClient, find_server
 from orrery._connection import Connection
-from orrery._interrupts import Interruptible
 from orrery._job import AsyncJob, JobView
 from orrery._options import Addresses, Options
-from orrery._transport import finish
+from orrery._transport import Blocking, finish
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -97,7 +96,7 @@ def as_blocking(job: Job | AsyncJob) -> Iterator[Job]:
         return
     theirs = job._connection
     theirs.check_open()
-    transport = Interruptible(theirs.route)
+    transport = Blocking(theirs.route)
     transport.current = theirs.transport.current
     twin = AsyncJob(Connection(theirs.route, transport, theirs.server), job.status)
     twin._known = job._known
@@ -142,7 +141,7 @@ def connect(address: Addresses | None = None, **options: Unpack[Options]) -> Cli
     A private server lasts until the client is closed, or until neither it nor a job of its is left.
     """
     route, server = find_server(address, options)
-    transport = Interruptible(route)
+    transport = Blocking(route)
     if server:
         server.before_stop(transport.channel.close)  # Or gRPC logs the server's farewell.
     return Client(finish(AsyncClient._open(route, transport, server)))

@@ -6,18 +6,13 @@ waits for ever, at the latest when it is closed or collected.
 
 import signal
 import threading
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import Callable
 from typing import Any, TypeVar
-
-from orrery._transport import Blocking
 
 T = TypeVar("T")
 
-# A cancelled submit may still be stored, after its caller has looked for the job to cancel it.
-_SECONDS_TO_ANSWER = 1.0
 
-
-class _Call:
+class GuardedCall:
     """Ctrl-C during one of its steps cancels it after `grace`, and is raised once gRPC returns."""
 
     def __init__(self, grace: float) -> None:
@@ -61,25 +56,3 @@ class _Call:
                 call.cancel()
 
         self.step(release)
-
-
-class Interruptible(Blocking):
-    async def call(self, method: str, request: object, timeout: float | None) -> Any:
-        one, stub = _Call(_SECONDS_TO_ANSWER), self._methods[self.current][method]
-        try:
-            return one.step(
-                lambda: one.start(stub.future(request, timeout, self._metadata)).result()
-            )
-        finally:
-            one.end()
-
-    async def stream(
-        self, method: str, request: object, timeout: float | None
-    ) -> AsyncGenerator[Any, None]:
-        one = _Call(0)
-        try:
-            one.step(lambda: one.start(self._start(method, request, timeout)))
-            while (message := one.step(lambda: next(one.call, None))) is not None:
-                yield message
-        finally:
-            one.end()

@@ -15,10 +15,14 @@ import grpc
 from google.protobuf import message_factory
 from google.protobuf.message import Message
 
+from orrery._interrupts import GuardedCall
 from orrery._options import Route
 from orrery.v1 import orrery_pb2
 
 T = TypeVar("T")
+
+# A cancelled submit may still be stored, after its caller has looked for the job to cancel it.
+_SECONDS_TO_ANSWER = 1.0
 
 
 def finish(work: Awaitable[T]) -> T:
@@ -111,17 +115,24 @@ class Blocking(Transport):
         super().__init__(route, grpc)
 
     async def call(self, method: str, request: object, timeout: float | None) -> Any:
-        return self._start(method, request, timeout)
+        one, stub = GuardedCall(_SECONDS_TO_ANSWER), self._methods[self.current][method]
+        try:
+            return one.step(
+                lambda: one.start(stub.future(request, timeout, self._metadata)).result()
+            )
+        finally:
+            one.end()
 
     async def stream(
         self, method: str, request: object, timeout: float | None
     ) -> AsyncGenerator[Any, None]:
-        call = self._start(method, request, timeout)
+        one = GuardedCall(0)
         try:
-            for message in call:
+            one.step(lambda: one.start(self._start(method, request, timeout)))
+            while (message := one.step(lambda: next(one.call, None))) is not None:
                 yield message
         finally:
-            call.cancel()
+            one.end()
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
