@@ -22,11 +22,12 @@ def _read(path: str | os.PathLike[str], units: str | None, G: Any) -> Bodies:
     """In `units`, or in the other named ones that the file states."""
     try:
         return read(path, units=units, G=G)
-    except InvalidArgument as error:
+    except InvalidArgument:
         piped = os.fspath(path) == "-" or Path(path).expanduser().is_fifo()
-        if "leave out --units" in str(error) and not piped:
+        if units and not piped:
             with suppress(InvalidArgument):
-                if (bodies := read(path)).units:
+                asked = _units.named(units).name
+                if (bodies := read(path)).units not in (None, asked):
                     return bodies
         raise
 
