@@ -11,7 +11,8 @@ import pytest
 import rig
 from bench.chaos import digest
 from harness.bodies import cluster
-from harness.postgres import PASSWORD, Store, free_port
+from harness.daemons import free_port
+from harness.postgres import PASSWORD, Store
 from harness.server import BIN, ROOT, Server, eventually
 from orrery.v1 import device_pb2, job_pb2
 from orrery.v1 import orrery_pb2 as api

@@ -1,46 +1,24 @@
 """A real Kubernetes API server on loopback, with no nodes and no controllers."""
 
-import contextlib
 import json
 import os
 import secrets
 import subprocess
 import time
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from harness.postgres import free_port
-from harness.server import eventually, spawn_daemon
+from harness.daemons import Daemons, free_port
+from harness.server import eventually
 
 PROGRAMS = ("etcd", "helm", "kube-apiserver", "kubectl")
 
 
-class Kubernetes:
+class Kubernetes(Daemons):
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.log_path = folder / "log"
         # With nothing of the caller's, no command can reach a real cluster.
-        self.env = {
-            "PATH": os.environ["PATH"],
-            "HOME": str(folder),
-            "KUBECONFIG": str(folder / "config"),
-        }
-        self._processes: list[subprocess.Popen[bytes]] = []
-
-    def __enter__(self) -> Self:
-        with contextlib.ExitStack() as on_failure:
-            on_failure.push(self)
-            self._start()
-            on_failure.pop_all()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for process in reversed(self._processes):
-            process.kill()
-            process.wait()
-
-    def _spawn(self, *command: str) -> None:
-        self._processes.append(spawn_daemon(command, self.folder, self.env))
+        own = {"HOME": str(folder), "KUBECONFIG": str(folder / "config")}
+        super().__init__(folder, {"PATH": os.environ["PATH"]} | own)
 
     def _start(self) -> None:
         token, port = secrets.token_hex(16), free_port()
@@ -83,8 +61,8 @@ class Kubernetes:
 
         def ready() -> bool:
             time.sleep(0.3)
-            if any(process.poll() is not None for process in self._processes):
-                raise RuntimeError(f"Kubernetes did not start:\n{self.log_path.read_text()}")
+            if not self._all_alive():
+                raise RuntimeError(f"Kubernetes did not start:\n{self.log()}")
             return self.attempt("kubectl", "get", "--raw=/readyz").returncode == 0
 
         eventually(ready, 180)

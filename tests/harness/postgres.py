@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import random
 import shutil
 import signal
 import socket
@@ -13,17 +12,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
+from harness.daemons import free_port
 from harness.server import Server, eventually
 
 PASSWORD = "test secret"
-
-
-def free_port() -> int:
-    """From below the ports that the system picks, so that a restart finds it free again."""
-    while True:
-        port = random.SystemRandom().randrange(20000, 32000)
-        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            return port
 
 
 class Postgres:

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 import urllib.request
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -31,16 +31,6 @@ def eventually(probe: Callable[[], T | None], seconds: float = 60) -> T:
             raise TimeoutError(f"still waiting after {seconds} s")
         time.sleep(0.01)
     return value
-
-
-def spawn_daemon(
-    command: Sequence[str], folder: Path, env: Mapping[str, str]
-) -> subprocess.Popen[bytes]:
-    """It runs in `folder`, writes to `log` there, and ends with this process."""
-    with (folder / "log").open("ab") as log:
-        return subprocess.Popen(
-            ["setpriv", "--pdeathsig=KILL", *command], cwd=folder, env=env, stdout=log, stderr=log
-        )
 
 
 class Server:

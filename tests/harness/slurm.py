@@ -12,10 +12,9 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self
 
-from harness.postgres import free_port
-from harness.server import eventually, spawn_daemon
+from harness.daemons import Daemons, free_port
+from harness.server import eventually
 
 PATH = f"{os.environ['PATH']}:/usr/sbin"
 NODE = "node1"
@@ -59,19 +58,10 @@ def obstacle() -> str | None:
     return "the host's name is not a loopback address"
 
 
-class Slurm:
+class Slurm(Daemons):
     def __init__(self) -> None:
-        # Short, for its sockets.
-        self.folder = Path(tempfile.mkdtemp(prefix="orrery-slurmd-", dir="/tmp"))
-        self.env = {"PATH": PATH, "SLURM_CONF": str(self.folder / "slurm.conf")}
-        self._processes: list[subprocess.Popen[bytes]] = []
-
-    def __enter__(self) -> Self:
-        with contextlib.ExitStack() as on_failure:
-            on_failure.push(self)
-            self._start()
-            on_failure.pop_all()
-        return self
+        folder = Path(tempfile.mkdtemp(prefix="orrery-slurmd-", dir="/tmp"))  # Short, for sockets.
+        super().__init__(folder, {"PATH": PATH, "SLURM_CONF": str(folder / "slurm.conf")})
 
     def __exit__(self, *_: object) -> None:
         try:
@@ -79,16 +69,8 @@ class Slurm:
                 self.run("scancel", "--partition=all")
                 eventually(lambda: not self.run("squeue", "--noheader"))
         finally:
-            for process in reversed(self._processes):
-                process.kill()
-                process.wait()
+            super().__exit__()
             shutil.rmtree(self.folder)
-
-    def _all_alive(self) -> bool:
-        return all(process.poll() is None for process in self._processes)
-
-    def _spawn(self, *command: str) -> None:
-        self._processes.append(spawn_daemon(command, self.folder, self.env))
 
     def _start(self) -> None:
         folder = self.folder
@@ -117,9 +99,6 @@ class Slurm:
             return self.run("sinfo", "--noheader", "--format=%T") == "idle"
 
         eventually(idle)
-
-    def log(self) -> str:
-        return (self.folder / "log").read_text(errors="replace")
 
     def run(self, *command: str, env: Mapping[str, str] | None = None) -> str:
         return subprocess.check_output(
