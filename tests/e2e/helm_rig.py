@@ -9,8 +9,7 @@ import subprocess
 import grpc
 import rig
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from harness.prometheus import OPENER
-from harness.server import BIN, ROOT, Server
+from harness.server import BIN, OPENER, ROOT, Server
 
 CHART = ROOT / "deploy" / "helm" / "orrery"
 CONTAINER = ROOT / "deploy" / "container"

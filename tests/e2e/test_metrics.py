@@ -1,26 +1,16 @@
-"""The metrics, as promtool and a real Prometheus see them."""
+"""The metrics, as a server gives them. test_monitoring.py has a real Prometheus scrape them."""
 
-import json
 import re
 import subprocess
-import urllib.parse
-import urllib.request
 
 import grpc
 from harness.bodies import cluster
 from harness.calls import model_job, refused
 from harness.server import ROOT, eventually
 
-OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def exposition(server):
-    with OPENER.open(f"http://{server.metrics_address}/metrics") as response:
-        return response.read().decode()
-
 
 def test_promtool_accepts_them_and_the_manual_lists_them(server):
-    text = exposition(server)
+    text = server.exposition()
     subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
     served = {n for n in re.findall(r"^# TYPE (\w+)", text, re.MULTILINE) if "exposer_" not in n}
     assert served == set(re.findall(r"`(orrery_\w+)", (ROOT / "docs" / "metrics.md").read_text()))
@@ -66,31 +56,3 @@ def test_they_start_at_zero_and_count_what_happened(start_server):
         "orrery_disk_free_bytes",
     ]:
         assert server.total(name) > 0, name
-
-
-def test_prometheus_scrapes_them(server, tmp_path):
-    server.client.run(**model_job(2))
-    scrape = {"job_name": "orrery", "static_configs": [{"targets": [server.metrics_address]}]}
-    config = {"global": {"scrape_interval": "200ms"}, "scrape_configs": [scrape]}
-    (tmp_path / "prometheus.yml").write_text(json.dumps(config))
-    log = tmp_path / "prometheus.log"
-    command = [
-        "prometheus",
-        f"--config.file={tmp_path / 'prometheus.yml'}",
-        f"--storage.tsdb.path={tmp_path / 'tsdb'}",
-        "--web.listen-address=127.0.0.1:0",
-    ]
-    with log.open("w") as output, subprocess.Popen(command, stderr=output) as process:
-        try:
-            eventually(lambda: "ready to receive" in log.read_text())
-            address = re.search(r'"Listening on" address=(\S+)', log.read_text())[1]
-            query = urllib.parse.urlencode({"query": "orrery_jobs_submitted_total"})
-
-            def samples():
-                with OPENER.open(f"http://{address}/api/v1/query?{query}") as response:
-                    return json.load(response)["data"]["result"]
-
-            (sample,) = eventually(samples)
-        finally:
-            process.kill()
-    assert float(sample["value"][1]) == server.total("orrery_jobs_submitted_total") > 0

@@ -6,14 +6,11 @@ import subprocess
 import time
 import urllib.error
 import urllib.parse
-import urllib.request
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from harness.server import eventually
-
-OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+from harness.server import OPENER, eventually
 
 
 class Prometheus:

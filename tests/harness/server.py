@@ -18,8 +18,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("ORRERY_BIN", ROOT / "build" / "bin"))
 T = TypeVar("T")
 
-# A stock channel would send even loopback traffic to a proxy.
+# A stock channel or opener would send even loopback traffic to a proxy.
 os.environ["no_grpc_proxy"] = "127.0.0.1,localhost"  # noqa: SIM112
+OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 os.environ.pop("ORRERY_STORE", None)  # Tests must not join a real store.
 
 
@@ -90,11 +91,13 @@ class Server:
     def log(self) -> str:
         return self.log_path.read_text(errors="replace")
 
+    def exposition(self) -> str:
+        with OPENER.open(f"http://{self.metrics_address}/metrics") as response:
+            return str(response.read().decode())
+
     def metrics(self) -> dict[str, float]:
         """Every sample, by its name and labels as they are written."""
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"http://{self.metrics_address}/metrics") as response:
-            lines = response.read().decode().splitlines()
+        lines = self.exposition().splitlines()
         samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
         return {series: float(value) for series, value in samples}
 
