@@ -82,6 +82,12 @@ def finishes_unchanged(server, job_id, team=False):
     return job
 
 
+def inject(rule, action, call, device=-1, marker=0, times="once"):
+    """Places a fault in the file `rule`, as tests/faulty_driver/faults.h describes it."""
+    rule.with_suffix(".new").write_text(f"{action} {call} {device} {marker} {times}\n")
+    rule.with_suffix(".new").rename(rule)
+
+
 def devices(server):
     return server.client.stub.ListDevices(orrery_pb2.ListDevicesRequest()).devices
 

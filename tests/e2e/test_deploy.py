@@ -98,7 +98,7 @@ def start_container(start_server, tmp_path, monkeypatch):
 
 def test_the_health_check_follows_the_server_that_compose_starts(start_container, tmp_path):
     rule = tmp_path / "rule"
-    rule.write_text("crash map -1 0 always\n")
+    rig.inject(rule, "crash", "map", times="always")
     service = services(ORRERY_FLAGS="--reprobe-interval=0.3s --max-bodies 100")["orrery"]
     server = start_container(service, FAULTY_DRIVER_RULE=str(rule))
     port = {"ORRERY_METRICS_PORT": server.metrics_address.split(":")[1]}

@@ -1,5 +1,6 @@
 """Real faults inside a real driver; tests/faulty_driver/faults.h has the rules."""
 
+import functools
 import os
 import signal
 import subprocess
@@ -22,11 +23,7 @@ def rule(tmp_path):
 
 @pytest.fixture
 def inject(rule):
-    def place(action, call, device=-1, marker=0, times="once"):
-        rule.with_suffix(".new").write_text(f"{action} {call} {device} {marker} {times}\n")
-        rule.with_suffix(".new").rename(rule)
-
-    return place
+    return functools.partial(rig.inject, rule)
 
 
 @pytest.fixture

@@ -83,11 +83,6 @@ def config_for(*servers):
     return config
 
 
-def inject(rule, text):
-    rule.with_suffix(".new").write_text(text + "\n")
-    rule.with_suffix(".new").rename(rule)
-
-
 def run_sound_jobs(server):
     """Twelve small ones, one with frames on disk, one with far too long a step, and a tree."""
     ids = [rig.submit_small(server) for _ in range(12)] + [rig.submit(server, steps=50)]
@@ -103,10 +98,10 @@ def crowd_leak_and_hang(server, prometheus, rule):
     """Three jobs on two devices, all cancelled. Costs one worker and one retry."""
     ids = [rig.submit_endless(server) for _ in range(3)]
     prometheus.wait_for('orrery_job_preemptions_total{how="held"} > 2')
-    inject(rule, "leak launch 1 0 always")
+    rig.inject(rule, "leak", "launch", device=1, times="always")
     memory = "orrery_worker_unaccounted_memory_bytes"
     prometheus.wait_for(f"{memory} > min_over_time({memory}[1h]) + 2^24")
-    inject(rule, "hang launch 0 0 once")
+    rig.inject(rule, "hang", "launch", device=0)
     eventually(lambda: not rule.exists())
     stalled = prometheus.wait_for("orrery_longest_stall_seconds > 1")
     os.kill(rig.devices(server)[0].worker_pid, signal.SIGKILL)
@@ -118,7 +113,7 @@ def crowd_leak_and_hang(server, prometheus, rule):
 
 def run_poisoned_job(server, rule):
     """Costs four workers and three retries."""
-    inject(rule, f"crash write -1 {POISON} always")
+    rig.inject(rule, "crash", "write", marker=POISON, times="always")
     bodies = cluster(100)
     bodies["mass"][7] = POISON
     job = server.client.wait(rig.submit_small(server, bodies=bodies))
@@ -132,7 +127,7 @@ def wait_for_idle_devices(server):
 def break_all_devices(server, rule):
     """Costs two workers, and those that then fail their self-tests."""
     idle = wait_for_idle_devices(server)
-    inject(rule, "crash map -1 0 always")
+    rig.inject(rule, "crash", "map", times="always")
     for device in idle:
         os.kill(device.worker_pid, signal.SIGKILL)
     for device in idle:

@@ -36,7 +36,7 @@ def test_jobs_in_every_state_survive_a_kill(start_server):
 def test_a_worker_stuck_in_its_driver_does_not_outlive_the_server(start_server, tmp_path):
     rule = tmp_path / "rule"
     server = start_server(env=rig.ONE_DEVICE | {"FAULTY_DRIVER_RULE": str(rule)})
-    rule.write_text("hang launch -1 0 once")
+    rig.inject(rule, "hang", "launch")
     rig.submit_small(server)
     eventually(lambda: not rule.exists())
     worker = rig.devices(server)[0].worker_pid
