@@ -23,6 +23,7 @@ struct UnitLabels {
 
 constexpr double kKpcPerKmsInGyr = 0.977792;
 
+// As in client/web/page/format.js.
 UnitLabels LabelsOf(const std::string& units) {
   constexpr UnitLabels kLabels[] = {{"si", "kg", "m", "s"},
                                     {"au/yr/Msun", "M☉", "au", "yr"},

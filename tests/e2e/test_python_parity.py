@@ -1,7 +1,9 @@
 """The Python client and the command line treat the same input alike."""
 
+import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from harness.server import ROOT
@@ -43,6 +45,41 @@ def test_neither_sweeps_g_over_orbital_elements(api, cli, tmp_path):
     assert "follow from it" in cli("sweep", path, 2, G="1,2", t_end=1).stderr
     with pytest.raises(InvalidArgument, match="follow from it"):
         api.sweep(path, vary={"G": [1, 2]}, t_end=1)
+
+
+def sweep_three_ways(api, cli, tmp_path, systems, **given):
+    """Both clients must take the same rows from an ensemble, and lose no warning by it.
+
+    Returns the table of a job each, and which rows came from the ensemble.
+    """
+    write(path := tmp_path / "systems.npz", Bodies.join(systems, as_systems=True))
+    ours = list(api.sweep(path, **given))
+    theirs = json.loads(cli("sweep", path, json="true", **given).stdout)["runs"]
+    each = api.sweep(path, wall_limit=3600, **given)  # A limit holds for one job.
+    shared = []
+    for rows in ours, theirs:
+        assert [row["message"] or "" for row in rows] == each["message"].tolist()
+        shared.append([api.job(row["id"]).status.spec.HasField("ensemble") for row in rows])
+    assert shared[0] == shared[1]
+    return each, shared[0]
+
+
+@pytest.mark.parametrize(("count", "least", "most"), [(16, 0.01, 20), (17, 0.2, 4)])
+def test_both_run_alone_a_system_far_from_equilibrium(api, cli, tmp_path, count, least, most):
+    circles = Bodies.from_elements([1, *[1e-9] * (count - 1)], a=np.arange(count))
+    ratios = [0.85 * least, 0.99 * least, 1.01 * least, 0.99 * most, 1.01 * most]
+    systems = [circles.replace(velocity=np.sqrt(ratio) * circles.velocity) for ratio in ratios]
+    each, shared = sweep_three_ways(api, cli, tmp_path, systems, t_end=0.01)
+    assert shared == [False, False, True, True, False]
+    assert "virial ratio" in each[0]["message"] and "virial ratio" in each[-1]["message"]
+
+
+def test_both_run_alone_a_system_with_a_large_energy_error(api, cli, tmp_path):
+    orbits = np.linspace(0.4, 0.8, 21)
+    systems = [Bodies.from_elements([1, 1e-3], a=1, e=[0, e], mean_anomaly=[0, 90]) for e in orbits]
+    each, shared = sweep_three_ways(api, cli, tmp_path, systems, step_accuracy=1e-3, t_end=30)
+    assert shared == (each["energy_error"] < 1e-3).tolist()
+    assert shared[0] and any("energy error" in message for message in each["message"])
 
 
 def test_both_leave_out_absorbed_bodies(api, cli, tmp_path):

@@ -1,13 +1,15 @@
 """What `orrery ui` serves, and to whom."""
 
 import json
+import re
 import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 from cli_rig import SMALL, numbers
-from harness.server import eventually
+from harness.server import ROOT, eventually
+from orrery import _units
 from ui_rig import serving
 
 FORM = {"model": "plummer", "n": 8, "t-end": 0.01, "softening": 0.1}
@@ -98,6 +100,23 @@ def test_points_keep_their_detail_in_large_units_far_from_the_origin(ui, orrery,
     assert fast * points[:, 3] == pytest.approx(np.linalg.norm(velocity, axis=1), rel=1e-6)
     assert np.array_equal(np.frombuffer(packed, "<i4", offset=64 + 1600), table[:, 7])
     assert ui.ask(f"/api/jobs/{job}/points?frame=3").status == 404
+
+
+def test_the_page_and_the_pictures_label_every_system_of_units_alike():
+    script = (ROOT / "client/web/page/format.js").read_text()
+    rows = re.findall(r'^  "?([\w/]+)"?: (\[.*\]),$', script, re.MULTILINE)
+    page = {name: json.loads(row) for name, row in rows}
+    source = (ROOT / "client/render/labels.cc").read_text()
+    source = source.replace("kKpcPerKmsInGyr}", re.search(r"InGyr = (.*);", source)[1] + "}")
+    pictures = re.findall(r'{"([\w/]+)", ".*?", "(\w+)", "(\w+)"(?:, ([\d.]+))?}', source, re.A)
+    assert list(page) == [name for name, *_ in pictures] == _units.names()[1:]
+
+    year = 365.25 * 86400
+    seconds = {"s": 1, "days": 86400, "yr": year, "Myr": 1e6 * year, "Gyr": 1e9 * year}
+    for name, length, time, written in pictures:
+        times = float(written or 1)
+        assert page[name][:1] + page[name][2:] == [length, time, times]
+        assert times * seconds[time] == pytest.approx(_units.named(name).size(_units.TIME), 1e-6)
 
 
 @pytest.mark.parametrize("parabolic", [False, True])

@@ -3,6 +3,7 @@
 const RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 
 // Length, speed, time, and how many of the last are in the system's own unit.
+// As in client/render/labels.cc.
 const UNITS = {
   si: ["m", "m/s", "s", 1],
   "au/yr/Msun": ["au", "au/yr", "yr", 1],
