@@ -68,7 +68,8 @@ INLINE Step take_step(const System* s, Block block, int slot) {
   global const Pair* pair = s->pairs + slot;
   step.orbit = (Orbit){pair->u, pair->w, pair->h};
   if (TAG(s, MODE, slot) == PERTURBED) {
-    step.orbit = rectified(correct_orbit(pair, dt, step.push.x, step.push.v, s->is.eta, &step.tau),
+    const double eta = pair_eta(s, pair->h);
+    step.orbit = rectified(correct_orbit(pair, dt, step.push.x, step.push.v, eta, &step.tau),
                            pair_gm(s, slot));
   }
   return step;
@@ -95,7 +96,8 @@ INLINE double next_step(const System* s, const Step* step, double dt, double3 sn
   const double rounding = (REAL_BITS == 32 ? 0x1p-19 : 0x1p-48) * (a + gross);
   // Errors go as eta^2 times the energy at stake, which in a tight group is far above the typical.
   const double stake = step->sum.strength * step->sum.nearest2 / s->is.depth;
-  const double eta = s->is.eta / sqrt(1 + fmin(stake, 255.0));
+  // Such a group also goes round more often.
+  const double eta = s->is.eta / sqrt(fmin(1 + stake + stake * stake / 8, MOST_CARE));
   double own = sqrt(eta * (a * a2 + j * j) / (j * a3 + a2 * a2));
   if (own < dt / 64) own = dt / 64;  // It is 0 where a pull has just ceased.
   if ((a2 + a3 * dt) * dt * dt <= rounding) own = 2 * dt;
@@ -123,8 +125,8 @@ INLINE void keep_step(const System* s, Block block, int slot, const Step* step) 
   }
   int level = max(max(block.level, TAG(s, LEVEL, slot) - 1), level_within(s, slot, next));
   if (TAG(s, MODE, slot) == PERTURBED) {
-    next =
-        begin_orbit(s->pairs + slot, step->orbit, step->push.x, step->push.v, step->tau, s->is.eta);
+    const double eta = pair_eta(s, step->orbit.h);
+    next = begin_orbit(s->pairs + slot, step->orbit, step->push.x, step->push.v, step->tau, eta);
     level = max(level, level_within(s, slot, next));
   } else if (partner != NOBODY) {
     s->pairs[slot].age += dt;

@@ -12,6 +12,19 @@
 #define FORMING_ENERGY 3
 #define SPLITTING_ENERGY 7
 
+#define MOST_CARE 1024.0  // Errors in a tight group are cut by up to so many times.
+#define VERY_HARD 32      // A pair's h over the typical potential: about 50 kT.
+
+// How many times smaller a pair's relative errors must be. Each entry to isolation and each exit
+// drops the tide's energy, and these do not cancel. A companion that comes and goes repeats them at
+// a rate that goes as h^(3/2), so that the cluster's energy drifts as h^(5/2) threshold^(3/2).
+INLINE double care(const System* s, double h) {
+  const double hardness = h / (VERY_HARD * s->is.depth);
+  return fmin(1 + hardness * hardness, MOST_CARE);
+}
+
+INLINE double pair_eta(const System* s, double h) { return s->is.eta / sqrt(care(s, h)); }
+
 // For a single body. `outer_tide` is that of the external potentials.
 INLINE int single_wish(const System* s, int slot, Sum sum, double outer_tide) {
   if (sum.neighbour == NOBODY || slot >= s->is.massive || s->is.softening2 > 0) return NOBODY;
@@ -26,7 +39,7 @@ INLINE int pair_wish(const System* s, int slot, Orbit o, Sum sum, double outer_t
   const bool isolated = TAG(s, MODE, slot) == ISOLATED;
   if (o.h < 0) {
     const double size = apocentre(o, gm) * (isolated ? 1 : 1.2), margin = s->is.margin * size;
-    const bool alone = tide * size * size * size < s->is.isolation * gm &&
+    const bool alone = care(s, o.h) * tide * size * size * size < s->is.isolation * gm &&
                        sum.nearest2 > margin * margin &&
                        frequency(o.h, gm) * longest_step(s) > 0.1;  // Slower ones gain nothing.
     if (isolated) return alone ? NOBODY : PERTURB;
@@ -115,7 +128,8 @@ INLINE void regroup(const System* s, int slot) {
     return;
   }
   set_mode(s, both, PERTURBED, 0);
-  shorten_steps(s, both, begin_orbit(pair, o, push.x, push.v, first_tau(o, s->is.eta), s->is.eta));
+  const double eta = pair_eta(s, o.h);
+  shorten_steps(s, both, begin_orbit(pair, o, push.x, push.v, first_tau(o, eta), eta));
 }
 
 #endif

@@ -1,14 +1,15 @@
 """The Hermite integrator: its rate, hard binaries, and core collapse."""
 
+import json
 import math
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from harness.bodies import Columns
 from harness.client import Client, Frame
-from harness.server import ROOT, Server, eventually
+from harness.server import BIN, ROOT, Server, eventually
 from numpy.typing import NDArray
 from orrery.v1 import orrery_pb2
 
@@ -17,6 +18,7 @@ from bench.tools import Figures, finish, own_server
 FRACTIONS = (0.02, 0.1, 0.5, 0.75)
 HALF_MASS_RADIUS = 0.7686  # Of Plummer's sphere, in N-body units.
 SEEDS = range(1, 9)
+PATIENCE = 1.95  # Relaxation times: twenty frames.
 
 
 def physics(end_time: float, **fields: Any) -> dict[str, Any]:
@@ -117,32 +119,54 @@ def binaries() -> Figures:
     return figures | {"slowdown": figures["binaries_seconds"] / figures["single_seconds"]}
 
 
-def survey(bodies: Columns) -> tuple[NDArray[Any], float]:
+def survey(bodies: Columns) -> tuple[NDArray[Any], float, float]:
     """Of stars of equal mass: the Lagrangian radii about the density centre of Casertano and Hut,
-    and the binding energy of the hardest pair in kT."""
+    the core radius, and the binding energy of the hardest pair in kT."""
     x, v, m = bodies["position"], bodies["velocity"], bodies["mass"][0]
     r = np.sqrt(sum((column[:, None] - column) ** 2 for column in x.T))
     np.fill_diagonal(r, np.inf)
     density = np.partition(r, 5, axis=1)[:, 5] ** -3
     radii = np.linalg.norm(x - density @ x / density.sum(), axis=1)
+    core = math.sqrt(np.average(radii**2, weights=density**2))
     binding = m * m / r.min(axis=1) - m / 4 * ((v - v[r.argmin(axis=1)]) ** 2).sum(axis=1)
-    return np.quantile(radii, FRACTIONS), float(binding.max() * 6 * len(x))
+    return np.quantile(radii, FRACTIONS), core, float(binding.max() * 6 * len(x))
 
 
 @dataclass
 class History:
-    """Times are in initial half-mass relaxation times."""
+    """Times are in initial half-mass relaxation times, with ten frames to each."""
 
     times: list[float] = field(default_factory=list)
-    radii: list[NDArray[Any]] = field(default_factory=list)
+    radii: list[list[float]] = field(default_factory=list)
+    cores: list[float] = field(default_factory=list)
     hardest: list[float] = field(default_factory=list)
     errors: list[float] = field(default_factory=list)
-    collapse: float = math.inf
+    first_binary: float = math.inf  # When one first holds 10 kT in two frames running.
+    bounce: float = math.inf  # When the core is smallest.
+
+    def smooth_cores(self) -> tuple[list[float], NDArray[Any]]:
+        """Geometric means of five frames, as a core of a dozen stars is noisy, and their times."""
+        return self.times[2:-2], np.exp(np.convolve(np.log(self.cores), np.ones(5) / 5, "valid"))
+
+    def add(self, time: float, bodies: Columns, error: float) -> None:
+        radii, core, hardest = survey(bodies)
+        if self.hardest and min(hardest, self.hardest[-1]) > 10:
+            self.first_binary = min(self.first_binary, self.times[-1])
+        self.times.append(time)
+        self.radii.append(radii.tolist())
+        self.cores.append(core)
+        self.hardest.append(hardest)
+        self.errors.append(error)
+        # The core shrinks again later, so the least radius counts once it has stood for a while.
+        if self.bounce == math.inf and time > self.first_binary + PATIENCE:
+            times, cores = self.smooth_cores()
+            if time > times[cores.argmin()] + PATIENCE:
+                self.bounce = times[cores.argmin()]
 
 
 def evolve(client: Client, count: int, seed: int, until: float) -> History:
-    """Follows a Plummer sphere to `until` times its collapse, which is when a binary first holds
-    10 kT in two frames running."""
+    """Follows a Plummer sphere until its bounce is known, and to `until` times the later of that
+    and its first binary."""
     relaxation = 0.138 * count * HALF_MASS_RADIUS**1.5 / math.log(0.11 * count)
     job = client.submit(
         model=plummer(count, seed), physics=physics(80 * relaxation), output={"frames": 800}
@@ -151,46 +175,59 @@ def evolve(client: Client, count: int, seed: int, until: float) -> History:
     for frame in client.frames(job.id):
         if frame.index == 0:
             first = frame.energy
-        radii, hardest = survey(frame.bodies)
-        if history.hardest and min(hardest, history.hardest[-1]) > 10:
-            history.collapse = min(history.collapse, history.times[-1])
-        history.times.append(frame.diagnostics.time / relaxation)
-        history.radii.append(radii)
-        history.hardest.append(hardest)
-        history.errors.append(abs(frame.energy / first - 1))
-        if history.times[-1] >= until * history.collapse:
+        history.add(frame.index / 10, frame.bodies, abs(frame.energy / first - 1))
+        if history.times[-1] >= until * max(history.first_binary, history.bounce):
             client.stub.CancelJob(orrery_pb2.CancelJobRequest(id=job.id))
             return history
     raise RuntimeError(f"seed {seed} ended too soon: {client.get(job.id)}")
 
 
 def collapse(count: int, plot: Path | None) -> Figures:
-    """Eight Plummer spheres to core collapse, and the first on to twice that time."""
+    """Eight Plummer spheres through core collapse, and the first on to twice that time. Their
+    histories are left in the build folder."""
+    runs = []
     with own_server() as server:
-        runs = [evolve(server.client, count, seed, 2 if seed == 1 else 1) for seed in SEEDS]
+        for seed in SEEDS:
+            runs.append(evolve(server.client, count, seed, 2 if seed == 1 else 1))
+            (BIN.parent / f"collapse-{count}-{seed}.json").write_text(json.dumps(asdict(runs[-1])))
     if plot:
         draw(runs, count, plot)
-    return {f"collapse_seed_{seed}": run.collapse for seed, run in enumerate(runs, 1)} | {
-        "median_collapse": float(np.median([run.collapse for run in runs])),
+    return summary(runs)
+
+
+def summary(runs: list[History]) -> Figures:
+    figures: Figures = {}
+    for name in ("bounce", "first_binary"):
+        times = [getattr(run, name) for run in runs]
+        figures |= {f"{name}_seed_{seed}": time for seed, time in enumerate(times, 1)}
+        figures[f"median_{name}"] = float(np.median(times))
+    return figures | {
         "energy_error_to_twice_collapse": max(runs[0].errors),
         "hardest_binary_kT": max(runs[0].hardest),
+        "energy_error_of_other_seeds": max(max(run.errors) for run in runs[1:]),
     }
 
 
 def draw(runs: list[History], count: int, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7, 7), layout="constrained")
-    radii, binding, error = figure.subplots(3, sharex=True, height_ratios=(2, 1, 1))
-    first = runs[0]
-    radii.semilogy(first.times, first.radii, label=[f"{share:.0%}" for share in FRACTIONS], lw=1)
-    radii.set(title=f"A Plummer sphere of {count:,} bodies", ylabel="Lagrangian radius")
-    for run in runs:
-        label = "each seed's collapse" if run is first else None
-        radii.axvline(run.collapse, color="black" if run is first else "grey", ls=":", label=label)
-    radii.legend(loc="lower left", fontsize="small")
-    binding.plot(first.times, first.hardest, lw=1)
+    figure = Figure(figsize=(7, 9), layout="constrained")
+    radii, core, binding, error = figure.subplots(4, sharex=True, height_ratios=(3, 3, 2, 2))
+    labels = [f"{share:.0%}" for share in FRACTIONS]
+    radii.semilogy(runs[0].times, runs[0].radii, label=labels, lw=1)
+    radii.set(title=f"Plummer spheres of {count:,} bodies", ylabel="Lagrangian radius, seed 1")
+    radii.legend(loc="upper left", fontsize="small", ncols=len(labels))
+    for seed, run in enumerate(runs, 1):
+        style: dict[str, Any] = {"color": f"C{seed - 1}", "lw": 0.8}
+        style |= {"color": "black", "lw": 1.2, "zorder": 3} if seed == 1 else {}
+        times, cores = run.smooth_cores()
+        core.semilogy(times, cores, label=f"seed {seed}", **style)
+        core.plot(run.bounce, cores[times.index(run.bounce)], "o", **style)
+        binding.semilogy(run.times, np.maximum(run.hardest, 1), **style)
+        binding.plot(run.first_binary, 10, "o", **style)
+        error.semilogy(run.times[1:], run.errors[1:], **style)
+    core.set(ylabel="core radius; dots at bounce")
+    core.legend(loc="lower left", fontsize="small", ncols=2)
     binding.set(ylabel="hardest binary / kT")
-    error.semilogy(first.times[1:], first.errors[1:], lw=1)
     error.set(xlabel="time / half-mass relaxation time", ylabel="energy error")
     figure.savefig(path)

@@ -64,7 +64,8 @@ def test_a_thousand_stars_keep_their_energy_and_hard_binaries_do_not_stall_them(
 
 def test_a_small_cluster_lives_through_core_collapse(client):
     history = hermite.evolve(client, 128, seed=1, until=2)
-    assert 5 < history.collapse < 40
+    assert 5 < history.first_binary < 40
+    assert 5 < history.bounce < 40
     assert max(history.hardest) > 30
     assert max(history.errors) < 1e-4
 
@@ -117,6 +118,27 @@ def test_encounters_of_two_binaries_keep_their_energy(client):
             assert errors[-1] < 4e-9 * frames[-1].diagnostics.step
     assert np.median(usual) < 1e-5
     assert max(careful) < 5e-6
+
+
+@pytest.mark.parametrize(
+    ("axis", "pericentre", "end_time"),
+    [(75, 17, 1 / 16), (20, 10, 1 / 64), (8, 4, 1 / 256)],
+    ids=["in and out of isolation", "wide", "tight"],
+)
+def test_a_companion_of_a_very_hard_binary_keeps_the_energy(client, axis, pericentre, end_time):
+    # Three stars of a cluster of 1,024, whose other mass is in eight bodies. The binary holds
+    # 200 kT and has e = 0.9; the companion's orbit is in units of its axis.
+    m = 1 / 1024
+    a, rest = 3 * m / 200, cluster(8)
+    far = (2 * axis - pericentre) * a
+    speed = np.sqrt(3 * m / far * pericentre / axis)
+    for seed in range(4):
+        along, across = np.linalg.qr(np.random.default_rng(seed).normal(size=(3, 2)))[0].T
+        half = np.r_[1.9 * a * along, np.sqrt(2 * m / a / 19) * across] / 2
+        triple = system((m, *half), (m, *-half), (m, far, 0, 0, 0, speed, 0))
+        bodies = {name: np.concatenate([triple[name], rest[name]]) for name in triple}
+        first, last = run(client, bodies, end_time)
+        assert abs(last.energy - first.energy) < 5e-7 / 4  # The cluster's energy is -1/4.
 
 
 @pytest.mark.parametrize("e", [0, 0.9, 1 - 1e-9, 1])
