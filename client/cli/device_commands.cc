@@ -23,6 +23,13 @@ std::string DeviceLabel(const v1::Device& device) {
   return Printable(DeviceIdOn(ServerOfDevice(device.id()), absl::StrCat(device.index())));
 }
 
+std::string RunningJobs(const v1::Device& device) {
+  if (device.job_id().empty()) return "";
+  const int others = device.running_jobs() - 1;
+  return absl::StrCat("runs job ", device.job_id(),
+                      others > 0 ? absl::StrCat(" and ", others, " more") : "");
+}
+
 std::string FormatDevices(const std::vector<v1::Device>& devices) {
   std::vector<Row> rows = {{"#", "KIND", "STATE", "MEMORY", "PAIRS/S MIXED", "DOUBLE", "NAME"}};
   std::string notes;
@@ -31,8 +38,7 @@ std::string FormatDevices(const std::vector<v1::Device>& devices) {
                     absl::AsciiStrToUpper(Name(device.state())), FormatBytes(device.memory_bytes()),
                     FormatSpeed(device.mixed_interactions_per_second()),
                     FormatSpeed(device.double_interactions_per_second()), device.name()});
-    for (const std::string& note :
-         {device.job_id().empty() ? "" : "runs job " + device.job_id(), device.state_reason()}) {
+    for (const std::string& note : {RunningJobs(device), device.state_reason()}) {
       if (!note.empty())
         absl::StrAppend(&notes, "device ", DeviceLabel(device), ": ", Printable(note), "\n");
     }

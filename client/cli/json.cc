@@ -235,6 +235,7 @@ Json ToJson(const v1::Device& device) {
   json["mixed_interactions_per_second"] = device.mixed_interactions_per_second();
   json["double_interactions_per_second"] = device.double_interactions_per_second();
   json["job_id"] = device.job_id();
+  json["running_jobs"] = device.running_jobs();
   json["worker_pid"] = device.worker_pid();
   return json;
 }

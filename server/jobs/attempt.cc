@@ -37,7 +37,8 @@ std::vector<pool::Supervisor*> Attempt::devices() const {
 }
 
 bool Attempt::Has(const pool::Supervisor& device) const {
-  return std::ranges::count(devices(), &device) > 0;
+  return std::ranges::any_of(
+      members_, [&](const Member& member) { return member.device == &device && !member.gone; });
 }
 
 void Attempt::Resume(int64_t frame_limit, absl::Time now) {
@@ -97,13 +98,17 @@ void Attempt::NoteGone(const pool::Supervisor& device) {
 
 absl::Duration Attempt::TakeRunTime(absl::Time now) {
   if (!occupying_) return absl::ZeroDuration();
-  const absl::Duration time = now - std::exchange(counted_until_, now);
-  for (pool::Supervisor* device : devices()) device->AddBusyTime(time);
-  return time;
+  return now - std::exchange(counted_until_, now);
 }
 
 Attempt::Stall Attempt::LongestStall(absl::Time now) {
   Stall longest;
+  if (occupying_) {
+    const absl::Duration silent = silence_.Observe(news_, now);
+    const Member& leader = members_.front();
+    if (!leader.gone && leader.device->device().running_jobs() > 1)
+      longest = {leader.device, silent};
+  }
   for (Member& member : members_) {
     if (member.held || member.gone) continue;
     const absl::Duration length = member.watchdog.Observe(member.device->ticks(), now);
@@ -124,6 +129,7 @@ void Attempt::Occupy(absl::Time now) {
   occupying_ = true;
   checkpointed_ = false;
   counted_until_ = now;
+  silence_ = {};
   for (const Member& member : members_) member.device->BeginRunning(job_id_);
 }
 

@@ -33,7 +33,7 @@ class Attempt {
           pool::Exchange exchange, absl::Time now);
 
   Phase phase() const { return phase_; }
-  // Its devices can run no other job.
+  // It is running, or has yet to stop.
   bool occupying() const { return occupying_; }
   // It has not run since a checkpoint was last asked for.
   bool checkpointed() const { return checkpointed_; }
@@ -46,16 +46,19 @@ class Attempt {
   void Hold(bool checkpoint);
   void Drop();
 
+  // A worker has reported on the job.
+  void NoteNews() { ++news_; }
   // A member has stopped; `asked` tells whether it says that it was asked to. Returns true if the
   // whole attempt has thereby become held.
   bool NoteHeld(const pool::Supervisor& device, bool asked);
   // A member no longer has the job. Drop the others.
   void NoteGone(const pool::Supervisor& device);
 
-  // The running time since the last call, which is also booked to the devices.
+  // The running time since the last call.
   absl::Duration TakeRunTime(absl::Time now);
   // The member that has gone longest without a tick while it owes progress or an answer, if any. A
-  // member that waits for another ticks, so only the one at fault stalls. Call it often.
+  // member that waits for another ticks, so only the one at fault stalls. Ticks are the whole
+  // device's, so a job that runs beside others must send news too. Call it often.
   Stall LongestStall(absl::Time now);
 
  private:
@@ -76,6 +79,8 @@ class Attempt {
   bool occupying_ = false;
   bool checkpointed_ = false;
   absl::Time counted_until_;
+  int64_t news_ = 0;
+  pool::Watchdog silence_;
 };
 
 }  // namespace orrery::jobs

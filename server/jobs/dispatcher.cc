@@ -76,6 +76,7 @@ absl::Time Dispatcher::Advance(absl::Time now) {
   if (stoppage_.empty() && !disk_.full() && disk_.fault().ok()) decision = scheduler_->Decide(now);
   for (const scheduler::Action& action : decision.actions) Perform(action);
   for (auto& [id, run] : runs_) Steer(run);
+  if (shared_ != nullptr) MarkRiders();
   return std::exchange(decide_again_, false) ? now : decision.next;
 }
 
@@ -173,6 +174,7 @@ Dispatcher::Run* Dispatcher::FindRun(const std::string& id) {
 void Dispatcher::Enqueue(const Record& record) {
   const v1::Job& job = record.job();
   scheduler::Demand demand = scheduler::DemandOf(job.spec(), job.body_count());
+  demand.small = MayRunTogether(record);
   absl::Time since = absl::InfiniteFuture();
   if (shared_ != nullptr) {
     since = OnOwnClock(ToTime(record.state_time()));
@@ -209,7 +211,7 @@ void Dispatcher::Perform(const scheduler::Action& action) {
     Start(action);
   } else if (action.kind == scheduler::Action::kResume) {
     if (run->attempt.phase() == Phase::kHeld && run->record.job().state() == v1::JOB_STATE_QUEUED &&
-        run->eviction == Eviction::kNone && ReserveDevices(run->record.job())) {
+        run->eviction == Eviction::kNone && ReserveDevices(run->record.job(), action.devices)) {
       run->yielding = false;
       run->attempt.Resume(FrameLimit(run->record.job(), options_.max_output_bytes), now_);
       Enter(run->record, v1::JOB_STATE_RUNNING);
@@ -228,7 +230,7 @@ void Dispatcher::Perform(const scheduler::Action& action) {
 void Dispatcher::Start(const scheduler::Action& action) {
   const std::string& id = action.job_id;
   std::optional<Record> record =
-      shared_ != nullptr ? Claim(id) : ledger_.store().Find(id).value_or(std::nullopt);
+      shared_ != nullptr ? Claim(action) : ledger_.store().Find(id).value_or(std::nullopt);
   if (!record) {
     if (shared_ != nullptr) return;
     LogError("a queued job cannot be read from the store", {{"job", id}});
@@ -331,6 +333,7 @@ void Dispatcher::Unload(Run& run) {
     Enqueue(run.record);
   } else {
     scheduler_->Unloaded(job.id(), now_);
+    scheduler_->SetSmall(job.id(), MayRunTogether(run.record), now_);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "server/jobs/attempt.h"
@@ -114,6 +115,8 @@ class Dispatcher final : private pool::Supervisor::Listener {
   };
 
   Run* FindRun(const std::string& id);
+  // A job that may have killed a worker or a server runs alone until its next checkpoint.
+  static bool MayRunTogether(const Record& record);
   void Enqueue(const Record& record);
   void SyncDevices();
   void Perform(const scheduler::Action& action);
@@ -130,11 +133,13 @@ class Dispatcher final : private pool::Supervisor::Listener {
   void Offer(const Record& record);
   void Forget(const std::string& id);
   // Locks a job and names this server as its owner, unless another was first or a quota forbids it.
-  std::optional<Record> Claim(const std::string& id);
+  std::optional<Record> Claim(const scheduler::Action& action);
   void LookAgainLater(const std::string& id);
   // Whether a job may run under its user's quota. No other server can use up the answer before the
   // commit.
-  bool ReserveDevices(const v1::Job& job);
+  bool ReserveDevices(const v1::Job& job, const std::vector<std::string>& devices);
+  // Keeps Record.rides true of all but one of the jobs that run on a device.
+  void MarkRiders();
   // A time of the calendar on the clock of `now_`.
   absl::Time OnOwnClock(absl::Time time);
   std::string WhyWaiting(const Record& record) const;
@@ -148,8 +153,9 @@ class Dispatcher final : private pool::Supervisor::Listener {
   absl::Duration CheckForHang(Run& run);
   // The run has delivered a checkpoint or its result.
   void NoteSuccess(Run& run);
+  // A failure that other jobs may have caused is never a job's last.
   void ChargeRetry(Run& run, const pool::Supervisor& device, absl::StatusCode code,
-                   const std::string& failure);
+                   const std::string& failure, bool in_company = false);
 
   const Options& options_;
   Ledger& ledger_;

@@ -8,12 +8,15 @@
 #include "server/jobs/life_cycle.h"
 #include "server/jobs/output.h"
 #include "server/jobs/updates.h"
+#include "server/protocol/solver_rules.h"
 
 namespace orrery::jobs {
 namespace {
 
 using Held = protocol::JobUpdate::Held;
 using Phase = Attempt::Phase;
+
+constexpr int kMostLostServers = 8;
 
 // Whether what the attempt's workers say still counts.
 bool IsLive(const Attempt& attempt, const Record& record) {
@@ -37,6 +40,7 @@ void Dispatcher::OnUpdate(pool::Supervisor& device, protocol::JobUpdate& update)
     return;
   }
   Accrue(*run);
+  run->attempt.NoteNews();
   if (!IsLive(run->attempt, run->record)) {
     if (update.has_ended()) run->attempt.NoteGone(device);
     return;
@@ -113,12 +117,13 @@ void Dispatcher::OnEnded(Run& run, pool::Supervisor& device,
 }
 
 void Dispatcher::OnLost(pool::Supervisor& device, const std::string& failure) {
+  const bool in_company = device.device().running_jobs() > 1;
   for (auto& [id, run] : runs_) {
     if (!run.attempt.Has(device)) continue;
     Accrue(run);
     // A job that only lay on the device is not to blame.
     if (!failure.empty() && run.attempt.occupying() && IsLive(run.attempt, run.record)) {
-      ChargeRetry(run, device, absl::StatusCode::kInternal, failure);
+      ChargeRetry(run, device, absl::StatusCode::kInternal, failure, in_company);
     }
     run.attempt.NoteGone(device);
   }
@@ -150,11 +155,16 @@ void Dispatcher::NoteSuccess(Run& run) {
   }
   run.record.clear_failed_devices();
   run.record.clear_lost_servers();
+  scheduler_->SetSmall(job.id(), MayRunTogether(run.record), now_);
   for (pool::Supervisor* member : run.attempt.devices()) member->NoteSuccess();
 }
 
+bool Dispatcher::MayRunTogether(const Record& record) {
+  return record.failures() == 0 && record.lost_servers() < kMostLostServers / 2 &&
+         protocol::IsSmall(record.job().spec(), record.job().body_count());
+}
+
 void Dispatcher::NoteServerLost(Record& record) {
-  constexpr int kMostLostServers = 8;
   if (record.job().state() != v1::JOB_STATE_RUNNING) return;
   record.set_lost_servers((record.lost_servers() + 1) % kMostLostServers);
   if (record.lost_servers() > 0) return;
@@ -166,7 +176,7 @@ void Dispatcher::NoteServerLost(Record& record) {
 }
 
 void Dispatcher::ChargeRetry(Run& run, const pool::Supervisor& device, absl::StatusCode code,
-                             const std::string& failure) {
+                             const std::string& failure, bool in_company) {
   Record& record = run.record;
   const std::string& device_id = device.device().id();
   for (const std::string& id : record.failed_devices()) {
@@ -180,7 +190,7 @@ void Dispatcher::ChargeRetry(Run& run, const pool::Supervisor& device, absl::Sta
   }
   record.add_failed_devices(device_id);
   record.set_failures(record.failures() + 1);
-  if (record.failures() > options_.max_retries) {
+  if (record.failures() > options_.max_retries && !in_company) {
     Fail(record, code,
          absl::StrCat("the job failed ", record.failures(),
                       " times in a row and is not tried again; the last time, ", failure,

@@ -1,5 +1,6 @@
 // The part of Dispatcher that takes jobs from a shared store, and gives them back.
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -34,12 +35,13 @@ void Dispatcher::Forget(const std::string& id) {
   scheduler_->Remove(id, now_);
 }
 
-std::optional<Record> Dispatcher::Claim(const std::string& id) {
+std::optional<Record> Dispatcher::Claim(const scheduler::Action& action) {
+  const std::string& id = action.job_id;
   std::optional<Record> record = shared_->Lock(id).value_or(std::nullopt);
   const bool free = record && IsClaimable(*record);
   if (!free) metrics_.JobClaimed(false);
   behind_ |= !free;
-  if (!free || !ReserveDevices(record->job())) {
+  if (!free || !ReserveDevices(record->job(), action.devices)) {
     LookAgainLater(id);
     return std::nullopt;
   }
@@ -62,23 +64,41 @@ absl::Time Dispatcher::OnOwnClock(absl::Time time) {
   return time - clock_offset_;
 }
 
-bool Dispatcher::ReserveDevices(const v1::Job& job) {
+bool Dispatcher::ReserveDevices(const v1::Job& job, const std::vector<std::string>& devices) {
   const auto& quota_of = options_.scheduler.device_quota;
   const int quota = shared_ != nullptr && quota_of ? quota_of(job.user()) : 0;
   if (quota <= 0) return true;
+  std::set<std::string> here;
+  for (const auto& [id, run] : runs_) {
+    const v1::Job& other = run.record.job();
+    if (other.user() != job.user() || other.state() != v1::JOB_STATE_RUNNING) continue;
+    for (const v1::Placement& placement : other.placements()) here.insert(placement.device_id());
+  }
+  const size_t before = here.size();
+  here.insert(devices.begin(), devices.end());
+  if (here.size() == before) return true;  // It joins others.
   int elsewhere = quota;  // Until the next count, if another server is starting one of the user's.
   if (shared_->LockName("devices of " + job.user()).value_or(false)) {
     if (auto counts = shared_->DevicesElsewhere(); counts.ok()) elsewhere = (*counts)[job.user()];
   }
-  int here = std::max(1, job.spec().scheduling().device_count());
-  for (const auto& [id, run] : runs_) {
-    const v1::Job& other = run.record.job();
-    if (other.user() == job.user() && other.state() == v1::JOB_STATE_RUNNING) {
-      here += other.placements_size();
+  scheduler_->SetDevicesElsewhere(job.user(), elsewhere);
+  return std::ssize(here) + elsewhere <= quota;
+}
+
+void Dispatcher::MarkRiders() {
+  std::set<std::string> counted;
+  // Those that count now come first, so that they go on counting.
+  for (const bool rode : {false, true}) {
+    for (auto& [id, run] : runs_) {
+      const v1::Job& job = run.record.job();
+      if (run.deleted || job.state() != v1::JOB_STATE_RUNNING || run.record.rides() != rode)
+        continue;
+      const bool rides = !counted.insert(job.placements(0).device_id()).second;
+      if (rides == rode) continue;
+      run.record.set_rides(rides);
+      ledger_.Save(run.record);
     }
   }
-  scheduler_->SetDevicesElsewhere(job.user(), elsewhere);
-  return here + elsewhere <= quota;
 }
 
 void Dispatcher::Release(Record& record) {

@@ -101,9 +101,10 @@ void PostgresStore::Reconnect(std::unique_ptr<postgres::Connection> connection) 
 
 void PostgresStore::Put(const std::string& sql, const Record& record) {
   const v1::Job& job = record.job();
-  Write(sql, {job.id(), int64_t{job.state()}, absl::ToUnixMicros(ToTime(record.state_time())),
-              ChargedBytes(record), int64_t{job.placements_size()}, record.owner(), lease_,
-              record.SerializeAsString(), job.user(), job.request_id(), job.spec().group()});
+  Write(sql,
+        {job.id(), int64_t{job.state()}, absl::ToUnixMicros(ToTime(record.state_time())),
+         ChargedBytes(record), int64_t{record.rides() ? 0 : job.placements_size()}, record.owner(),
+         lease_, record.SerializeAsString(), job.user(), job.request_id(), job.spec().group()});
 }
 
 void PostgresStore::Insert(const Record& record) {

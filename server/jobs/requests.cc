@@ -141,7 +141,10 @@ absl::StatusOr<FramePage> Requests::ReadFrames(const Caller& caller, const std::
 absl::StatusOr<std::vector<v1::Device>> Requests::ListDevices(const Caller& caller) {
   ASSIGN_OR_RETURN(std::vector<v1::Device> devices, AllDevices());
   for (v1::Device& device : devices) {
-    if (!device.job_id().empty() && !Find(caller, device.job_id()).ok()) device.clear_job_id();
+    if (!device.job_id().empty() && !Find(caller, device.job_id()).ok()) {
+      device.clear_job_id();
+      device.clear_running_jobs();
+    }
   }
   return devices;
 }

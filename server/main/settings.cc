@@ -94,6 +94,8 @@ ABSL_FLAG(absl::Duration, usage_half_life, Default().jobs.scheduler.usage_half_l
           "How fast fair share forgets a user's device time.");
 ABSL_FLAG(int, max_loaded_jobs, Default().jobs.scheduler.max_loaded_jobs,
           "Jobs of one user that take turns on a device.");
+ABSL_FLAG(int, max_jobs_together, Default().jobs.scheduler.max_jobs_together,
+          "Small jobs of one user that run on a device at once. 0 is 128 on a GPU and 1 on a CPU.");
 
 ABSL_FLAG(absl::Duration, checkpoint_interval, Default().jobs.checkpoint_interval,
           "Running time between a job's checkpoints.");
@@ -191,6 +193,7 @@ void ReadJobFlags(BoundedFlags& flags, jobs::Options& jobs) {
   jobs.scheduler.ageing = flags.Finite(FLAGS_ageing);
   jobs.scheduler.usage_half_life = flags.Finite(FLAGS_usage_half_life);
   jobs.scheduler.max_loaded_jobs = flags.Positive(FLAGS_max_loaded_jobs);
+  jobs.scheduler.max_jobs_together = flags.NotNegative(FLAGS_max_jobs_together);
   jobs.pool.devices = GetFlag(FLAGS_devices);
   jobs.pool.prefer_gpus = GetFlag(FLAGS_private) && !GetFlag(FLAGS_all_devices);
   jobs.pool.hang_timeout = flags.Positive(FLAGS_hang_timeout);
@@ -269,7 +272,8 @@ std::vector<FlagGroup> FlagGroups() {
        {"max-bodies", "max-systems", "max-steps", "max-frames", "max-output-bytes",
         "max-text-bytes", "max-labels", "min-free-disk-bytes", "expire-after"}},
       {"Scheduling",
-       {"time-slice", "eviction-slice", "ageing", "usage-half-life", "max-loaded-jobs"}},
+       {"time-slice", "eviction-slice", "ageing", "usage-half-life", "max-loaded-jobs",
+        "max-jobs-together"}},
       {"Faults",
        {"checkpoint-interval", "max-retries", "hang-timeout", "start-timeout", "max-leak-bytes",
         "quarantine-failures", "reprobe-interval", "shutdown-timeout"}},

@@ -136,6 +136,7 @@ struct Metrics::Series {
 
   Family<Gauge>& device_info = Gauges("orrery_device_info", "A device's index, name and kind.");
   Family<Gauge>& device_state = Gauges("orrery_device_state", "1 for the state a device is in.");
+  Family<Gauge>& running_jobs = Gauges("orrery_device_running_jobs", "Jobs that run now.");
   Family<Gauge>& memory = Gauges("orrery_device_memory_bytes", "Memory that jobs can use.");
   Family<Gauge>& memory_used = Gauges("orrery_device_memory_used_bytes", "Memory in buffers.");
   Family<Gauge>& speed =
@@ -280,6 +281,7 @@ void Metrics::SetDevice(const v1::Device& device) {
         .Add({{"device", id}, {"state", Word(v1::DeviceState_Name(state), "DEVICE_STATE_")}})
         .Set(state == device.state() ? 1 : 0);
   }
+  series.running_jobs.Add({{"device", id}}).Set(device.running_jobs());
   series.memory.Add({{"device", id}}).Set(device.memory_bytes());
   series.memory_used.Add({{"device", id}}).Set(device.memory_used_bytes());
   series.speed.Add({{"device", id}, {"precision", "mixed"}})

@@ -30,6 +30,9 @@ Supervisor::Supervisor(v1::Device device, const Options& options, metrics::Metri
 }
 
 void Supervisor::Poll(absl::Time now) {
+  if (!running_.empty()) {
+    metrics_.AddDeviceWork(device_.id(), {.busy_seconds = absl::ToDoubleSeconds(now - now_)});
+  }
   now_ = now;
   if (process_) TakeNews();
   if (alive()) CheckSilence();
@@ -50,18 +53,12 @@ void Supervisor::Flush() {
 }
 
 void Supervisor::BeginRunning(const std::string& job_id) {
-  device_.set_job_id(job_id);
-  Publish();
+  running_.push_back(job_id);
+  PublishRunning();
 }
 
 void Supervisor::EndRunning(const std::string& job_id) {
-  if (device_.job_id() != job_id) return;
-  device_.clear_job_id();
-  Publish();
-}
-
-void Supervisor::AddBusyTime(absl::Duration time) {
-  metrics_.AddDeviceWork(device_.id(), {.busy_seconds = absl::ToDoubleSeconds(time)});
+  if (std::erase(running_, job_id) > 0) PublishRunning();
 }
 
 void Supervisor::Fail(RestartCause cause, const std::string& how) {
@@ -198,6 +195,12 @@ void Supervisor::Kill(const std::string& failure) {
   outbox_.clear();
   Publish();
   listener_.OnLost(*this, failure);
+}
+
+void Supervisor::PublishRunning() {
+  device_.set_job_id(running_.empty() ? "" : running_.front());
+  device_.set_running_jobs(static_cast<int>(running_.size()));
+  Publish();
 }
 
 void Supervisor::Publish() {

@@ -23,7 +23,7 @@ namespace orrery::pool {
 //   off -> testing -> ready -> dying -> off
 //             `------------------^
 //
-// It knows how many jobs are loaded and which one runs, and nothing else about them. One thread
+// It knows how many jobs are loaded and which ones run, and nothing else about them. One thread
 // makes all calls; none of them blocks.
 class Supervisor {
  public:
@@ -53,7 +53,6 @@ class Supervisor {
   void AddLoadedJobs(int change) { loaded_jobs_ += change; }
   void BeginRunning(const std::string& job_id);
   void EndRunning(const std::string& job_id);
-  void AddBusyTime(absl::Duration time);
   // The worker delivered a result or a checkpoint.
   void NoteSuccess() { health_.Forgive(); }
   // As in DeviceHealth.
@@ -89,6 +88,7 @@ class Supervisor {
   void BecomeReady(const v1::Device& measured);
   void CheckSilence();
   void Kill(const std::string& failure);
+  void PublishRunning();
   void Publish();
 
   const Options options_;
@@ -103,6 +103,7 @@ class Supervisor {
   bool tested_ = false;
   bool failed_self_test_ = false;
   int loaded_jobs_ = 0;
+  std::vector<std::string> running_;  // In the order in which they began.
 
   // Of the present worker.
   std::unique_ptr<Process> process_;

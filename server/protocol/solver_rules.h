@@ -33,6 +33,14 @@ inline bool MayUseTree(const v1::Physics& physics, int64_t body_count) {
   return body_count > 65536 && physics.precision() != v1::PRECISION_DOUBLE;
 }
 
+// Whether a job leaves most of a GPU idle, and can share its launches with others like it.
+inline bool IsSmall(const v1::JobSpec& spec, int64_t body_count) {
+  return body_count > 128 && body_count <= 2048 && spec.task() != v1::TASK_FORCES &&
+         !spec.has_ensemble() && !IsAdaptive(spec.physics()) &&
+         spec.physics().time_steps() != v1::TIME_STEPS_INDIVIDUAL &&
+         !MayUseTree(spec.physics(), body_count) && spec.scheduling().device_count() <= 1;
+}
+
 // A generous guess of an evaluation's length, in direct interactions.
 inline double LikelyWork(const v1::Physics& physics, int64_t body_count) {
   if (IsPlanetary(physics)) return 1e3 * static_cast<double>(body_count);

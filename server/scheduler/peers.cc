@@ -87,6 +87,10 @@ bool IsIdleElsewhere(const State& state, const Job& job) {
   });
 }
 
+bool DefersToPeer(const State& state, const Entry& entry) {
+  return state.now - entry.added < kCourtesy && IsIdleElsewhere(state, entry.job);
+}
+
 bool IsOwedElsewhere(const State& state, const Entry& entry, const SlotList& devices) {
   if (state.peers.empty()) return false;
   std::optional<double> most;

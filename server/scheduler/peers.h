@@ -16,6 +16,8 @@ bool BelongsHere(const State& state, const Job& job);
 bool BelongsAnywhere(const State& state, const Job& job);
 // Another server that suits it as well as this one has devices for it with nothing to do.
 bool IsIdleElsewhere(const State& state, const Job& job);
+// The job has just come, and such a server is given a moment to take it.
+bool DefersToPeer(const State& state, const Entry& entry);
 // The job would take turns with others on `devices`, although another server that suits it as well
 // runs a user who has had clearly more device time than any of theirs.
 bool IsOwedElsewhere(const State& state, const Entry& entry, const SlotList& devices);

@@ -151,17 +151,23 @@ bool HasRunEnough(const State& state, const Entry& entry) {
 }
 
 Room RoomFor(const State& state, const Entry& entry, const Slot& slot) {
+  // Jobs that run together have places of their own, beside their seats.
+  const bool shares = state.Shares(entry, slot);
   const auto is_peer = [&](const Entry* other) {
-    return other->user == entry.user && other->job.priority >= entry.job.priority;
+    return other->user == entry.user && other->job.priority >= entry.job.priority &&
+           state.Shares(*other, slot) == shares;
   };
   int64_t excess_bytes = entry.job.demand.footprint.device_bytes - slot.device.memory_bytes();
   // Spare places let a short job pass its user's sweep of long ones.
-  int64_t excess_jobs = 1 - int64_t{state.options.max_loaded_jobs} * (entry.express ? 2 : 1);
+  const bool spare = shares ? state.IsNew(entry) : entry.express;
+  int64_t excess_jobs = 1 - int64_t{state.options.max_loaded_jobs} * (spare ? 2 : 1) -
+                        (shares ? state.Seats(slot) : 0);
   for (const Entry* other : slot.loaded) {
     if (other->evicting) continue;
     excess_bytes += other->job.demand.footprint.device_bytes;
     excess_jobs += is_peer(other) ? 1 : 0;
   }
+  if (excess_bytes <= 0 && excess_jobs <= 0) return {};
   Room room = {.short_of_memory = excess_bytes > 0};
   // Paused jobs go first, then those that have been loaded longest.
   for (const bool paused : {true, false}) {

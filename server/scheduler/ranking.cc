@@ -6,9 +6,6 @@
 namespace orrery::scheduler {
 namespace {
 
-// How long a job counts as having just come.
-constexpr int kExpressSlices = 3;
-
 bool RanksLower(const Candidate& a, const Candidate& b) { return b.Outranks(a); }
 
 }  // namespace
@@ -23,16 +20,16 @@ Candidate FairShareCandidate(const State& state, Entry& entry) {
 
 Ranking::Ranking(const State& state) {
   std::vector<Entry*> loaded = state.Loaded();
-  std::erase_if(loaded, [](const Entry* entry) {
+  std::erase_if(loaded, [&](const Entry* entry) {
     return entry->paused || entry->evicting || entry->phase == Phase::kStopping ||
-           !entry->promised.empty();
+           !entry->promised.empty() || state.Rides(*entry);
   });
+  std::ranges::sort(loaded, {}, &Entry::user);
   std::vector<Entry*> entries;
   for (const auto& [name, user] : state.users) {
-    entries.clear();
-    for (Entry* entry : loaded) {
-      if (entry->user == &user) entries.push_back(entry);
-    }
+    const auto own =
+        std::ranges::equal_range(loaded, &user, std::less<const User*>(), &Entry::user);
+    entries.assign(own.begin(), own.end());
     for (const auto& [key, queue] : user.queues) {
       Entry* head = queue.begin()->second;
       const auto usable = std::ranges::count_if(
@@ -51,8 +48,7 @@ void Ranking::AddUser(const State& state, const std::vector<Entry*>& entries) {
   for (Entry* entry : entries) {
     Candidate candidate = heap_.emplace_back(FairShareCandidate(state, *entry));
     if (!senior || candidate.Outranks(*senior)) senior = candidate;
-    if (entry->job.device_type.empty() && entry->job.priority == top_priority &&
-        state.now - entry->since < kExpressSlices * state.options.time_slice &&
+    if (state.IsNew(*entry) && entry->job.priority == top_priority &&
         state.now >= entry->user->next_express) {
       candidate.lane = Candidate::kExpress;
       heap_.push_back(candidate);

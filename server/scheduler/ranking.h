@@ -29,8 +29,8 @@ struct Candidate {
 
 Candidate FairShareCandidate(const State& state, Entry& entry);
 
-// The running jobs, the held ones and the head of each queue, best first. A job can come up in
-// more than one lane. The cost does not depend on the length of the queues.
+// The running jobs but for riders, the held ones and the head of each queue, best first. A job can
+// come up in more than one lane. The cost does not depend on the length of the queues.
 class Ranking {
  public:
   explicit Ranking(const State& state);

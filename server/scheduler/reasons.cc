@@ -10,6 +10,7 @@
 #include "base/format_bytes.h"
 #include "server/scheduler/peers.h"
 #include "server/scheduler/placement.h"
+#include "server/scheduler/riders.h"
 
 namespace orrery::scheduler {
 namespace {
@@ -57,6 +58,11 @@ std::string WhyWaiting(const State& state, const Entry& entry) {
   const Demand& demand = entry.job.demand;
   if (entry.evicting) return "being checkpointed, to leave its device";
   if (!entry.promised.empty()) return "next to run: waiting for another job to give way";
+  for (int index = 0; index < std::ssize(state.slots); ++index) {
+    if (!AwaitsSeat(state, entry, index)) continue;
+    return absl::StrFormat("waiting to join your small jobs that run together, %d at most",
+                           state.Seats(state.slots[index]));
+  }
   if (const int quota = state.DeviceQuota(entry);
       entry.user->running_devices + demand.device_count > quota) {
     const int elsewhere = entry.user->devices_elsewhere;

@@ -4,6 +4,7 @@
 
 #include "server/scheduler/peers.h"
 #include "server/scheduler/placement.h"
+#include "server/scheduler/riders.h"
 
 namespace orrery::scheduler {
 
@@ -11,6 +12,11 @@ void Hold(Entry& entry, std::vector<Action>& actions) {
   if (entry.phase != Phase::kRunning) return;
   entry.phase = Phase::kStopping;
   actions.push_back({Action::kHold, entry.job.id});
+}
+
+void HoldAll(const Slot& slot, std::vector<Action>& actions) {
+  if (slot.running != nullptr) Hold(*slot.running, actions);
+  for (Entry* rider : slot.riders) Hold(*rider, actions);
 }
 
 void Evict(Entry& entry, std::vector<Action>& actions) {
@@ -57,18 +63,25 @@ bool Round::AnyOpen() const {
 bool Round::IsOpen(int index, const Entry& entry) const {
   const Entry* running = state_.slots[index].running;
   return !claimed_[index] &&
-         (running == nullptr || state_.SliceOver(*running) || entry.job.demand.device_count > 1);
+         (running == nullptr || state_.SliceOver(*running) || entry.job.demand.device_count > 1) &&
+         !AwaitsSeat(state_, entry, index);
 }
 
 bool Round::WithinQuota(const Entry& entry) const {
   const auto found = user_devices_.find(entry.user);
-  const int held = found == user_devices_.end() ? 0 : found->second;
+  int held = found == user_devices_.end() ? 0 : found->second;
+  // Nor may a job use the quota to stop those beside which it will get a seat.
+  for (int index = 0; entry.job.demand.small && index < std::ssize(claimed_); ++index) {
+    const Entry* running = state_.slots[index].running;
+    held += !claimed_[index] && running != nullptr && running->user == entry.user &&
+            state_.SliceOver(*running) && AwaitsSeat(state_, entry, index);
+  }
   return held + entry.job.demand.device_count <= state_.DeviceQuota(entry);
 }
 
 void Round::Keep(Entry& running) {
   if (state_.SliceOver(running)) {
-    if (!WithinQuota(running)) return Hold(running, actions_);
+    if (!WithinQuota(running)) return HoldAll(state_.slots[running.loaded_on[0]], actions_);
     user_devices_[running.user] += running.job.demand.device_count;
   }
   for (int index : running.loaded_on) claimed_[index] = true;
@@ -131,9 +144,8 @@ bool Round::Grant(const Candidate& candidate) {
     }
   } else {
     if (!BelongsHere(state_, entry.job)) return false;
-    const bool defers = state_.now - entry.added < kCourtesy && IsIdleElsewhere(state_, entry.job);
     entry.express = candidate.lane == Candidate::kExpress;
-    devices = Place(entry, !entry.express, /*idle_only=*/defers);
+    devices = Place(entry, !entry.express, /*idle_only=*/DefersToPeer(state_, entry));
     // The other server may be in mid-slice.
     const absl::Duration courtesy = std::max(kCourtesy, 2 * state_.options.time_slice);
     if (devices.empty() ||
@@ -164,11 +176,10 @@ void Round::MakeRoom(const Entry& entry, const SlotList& devices) {
   }
 }
 
-// Two jobs should not take turns on one device while another of its type has nothing to do.
+// Two jobs should not share one device while another of its type has nothing to do.
 bool Round::MoveToIdleDevices() {
   for (Entry* entry : state_.Loaded()) {
-    if (entry->phase != Phase::kHeld || entry->paused || entry->evicting ||
-        !entry->promised.empty() || entry->job.demand.device_count > 1 || !WithinQuota(*entry) ||
+    if (!state_.IsMovable(*entry) || entry->job.demand.device_count > 1 || !WithinQuota(*entry) ||
         !HasRunEnough(state_, *entry)) {
       continue;
     }

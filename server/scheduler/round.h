@@ -11,6 +11,8 @@
 namespace orrery::scheduler {
 
 void Hold(Entry& entry, std::vector<Action>& actions);
+// Holds the job that leads a device, and its riders.
+void HoldAll(const Slot& slot, std::vector<Action>& actions);
 void Evict(Entry& entry, std::vector<Action>& actions);
 
 // A running job that comes up keeps its devices from those below it. The round ends at the first
@@ -21,6 +23,8 @@ class Round {
 
   // True if it made a promise.
   bool Play();
+  // By device: a job that outranks those there waits until it may evict them.
+  const std::vector<bool>& emptying() const { return emptying_; }
 
  private:
   bool AnyOpen() const;

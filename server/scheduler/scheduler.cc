@@ -5,6 +5,7 @@
 #include "server/scheduler/peers.h"
 #include "server/scheduler/placement.h"
 #include "server/scheduler/reasons.h"
+#include "server/scheduler/riders.h"
 #include "server/scheduler/round.h"
 #include "server/scheduler/state.h"
 
@@ -27,9 +28,7 @@ void KeepPromise(State& state, Entry& entry, std::vector<Action>& actions) {
   if (any_slot([&](const Slot& slot) { return slot.running && !state.SliceOver(*slot.running); })) {
     return;
   }
-  for (int index : entry.promised) {
-    if (Entry* running = state.slots[index].running) Hold(*running, actions);
-  }
+  for (int index : entry.promised) HoldAll(state.slots[index], actions);
   const bool loads = entry.phase == Phase::kUnloaded;
   if (entry.evicting || any_slot([&](const Slot& slot) {
         return slot.running || (loads && std::ranges::any_of(slot.loaded, &Entry::evicting));
@@ -48,17 +47,16 @@ void KeepPromise(State& state, Entry& entry, std::vector<Action>& actions) {
 void HandOver(State& state, std::vector<Action>& actions) {
   if (state.peers.empty() || state.now < state.next_hand_over) return;
   for (Entry* entry : state.Loaded()) {
-    if (entry->phase != Phase::kHeld || entry->paused || entry->evicting ||
-        !entry->promised.empty()) {
-      continue;
-    }
+    if (!state.IsMovable(*entry)) continue;
+    const bool rides = entry->on_devices();
     const int spare = state.DeviceQuota(*entry) - entry->job.demand.device_count;
     if (spare < 0) {
-      if (entry->user->devices_elsewhere == 0) continue;
+      if (rides || entry->user->devices_elsewhere == 0) continue;
     } else if (spare < entry->user->running_devices || !HasRunEnough(state, *entry)) {
       continue;
     } else if (!IsIdleElsewhere(state, entry->job)) {
-      if (state.now < state.next_rebalance || !IsOwedElsewhere(state, *entry, entry->loaded_on)) {
+      if (rides || state.now < state.next_rebalance ||
+          !IsOwedElsewhere(state, *entry, entry->loaded_on)) {
         continue;
       }
       state.next_rebalance = state.now + state.options.eviction_slice;
@@ -68,9 +66,12 @@ void HandOver(State& state, std::vector<Action>& actions) {
   }
 }
 
-// Ranks drift with time alone, so while any job waits they are looked at once a slice.
+// Ranks drift with time alone, so while any job waits they are looked at once a slice. So are
+// riders, which may become worth moving.
 absl::Time NextDecision(const State& state) {
-  const auto held = [](const Entry* entry) { return !entry->paused && !entry->on_devices(); };
+  const auto held = [&](const Entry* entry) {
+    return !entry->paused && (!entry->on_devices() || state.Rides(*entry));
+  };
   const auto queued = [](const auto& user) { return !user.second.queues.empty(); };
   if (std::ranges::none_of(state.Loaded(), held) && std::ranges::none_of(state.users, queued) &&
       std::ranges::none_of(state.slots, &Slot::promised)) {
@@ -79,7 +80,7 @@ absl::Time NextDecision(const State& state) {
   absl::Time next = state.now + state.options.time_slice;
   for (const Slot& slot : state.slots) {
     if (slot.running != nullptr && !state.SliceOver(*slot.running)) {
-      next = std::min(next, slot.running->since + state.options.time_slice);
+      next = std::min(next, slot.running->slice_start + state.options.time_slice);
     }
   }
   return next;
@@ -93,7 +94,8 @@ Demand DemandOf(const v1::JobSpec& spec, int64_t body_count) {
           .kind = spec.scheduling().device_kind(),
           .device_count = std::max(1, spec.scheduling().device_count()),
           .interactions = protocol::LikelyWork(spec.physics(), body_count),
-          .prefers_cpu = protocol::PrefersCpu(spec, body_count)};
+          .prefers_cpu = protocol::PrefersCpu(spec, body_count),
+          .small = protocol::IsSmall(spec, body_count)};
 }
 
 Scheduler::Scheduler(Options options) : state_(std::make_unique<State>()) {
@@ -160,6 +162,14 @@ void Scheduler::Unpause(const std::string& job_id, absl::Time now) {
   state_->Requeue(*entry);
 }
 
+void Scheduler::SetSmall(const std::string& job_id, bool small, absl::Time now) {
+  Entry* entry = Touch(*state_, job_id, now);
+  if (entry == nullptr || (!small && entry->on_devices())) return;
+  state_->Dequeue(*entry);
+  entry->job.demand.small = small;
+  state_->Requeue(*entry);
+}
+
 void Scheduler::Held(const std::string& job_id, absl::Time now) {
   if (Entry* entry = Touch(*state_, job_id, now)) state_->Stop(*entry);
 }
@@ -175,11 +185,17 @@ Decision Scheduler::Decide(absl::Time now) {
     if (slot.device.state() != v1::DEVICE_STATE_DRAINING) continue;
     for (Entry* entry : slot.loaded) Evict(*entry, decision.actions);
   }
-  do {
-    for (const Slot& slot : state_->slots) {
+  while (true) {
+    for (Slot& slot : state_->slots) {
       if (slot.promised != nullptr) KeepPromise(*state_, *slot.promised, decision.actions);
+      state_->PassLead(slot);
     }
-  } while (Round(*state_, decision.actions).Play());
+    Round round(*state_, decision.actions);
+    if (round.Play()) continue;
+    BoardRiders(*state_, round.emptying(), decision.actions);
+    break;
+  }
+  SpreadRiders(*state_, decision.actions);
   HandOver(*state_, decision.actions);
   decision.next = NextDecision(*state_);
   return decision;

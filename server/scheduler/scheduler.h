@@ -21,9 +21,9 @@ struct State;
 //   unloaded --kStart--> running --kHold, then Held--> held --kResume--> running
 //   running or held --kEvict, then Unloaded--> unloaded
 //
-// Apart from that, a job is runnable or paused. A device runs one job at a time, and is given the
-// next only after Held, Unloaded or Remove. Calls that name an unknown job do nothing. `now` should
-// come from a monotonic clock. Not thread-safe.
+// Apart from that, a job is runnable or paused. A device runs one job at a time, or several small
+// ones of one user, and is given to another only after Held, Unloaded or Remove for each. Calls
+// that name an unknown job do nothing. `now` should come from a monotonic clock. Not thread-safe.
 class Scheduler {
  public:
   explicit Scheduler(Options options = {});
@@ -48,6 +48,9 @@ class Scheduler {
   // stops it and reports Held as usual.
   void Pause(const std::string& job_id, absl::Time now);
   void Unpause(const std::string& job_id, absl::Time now);
+
+  // Changes Demand::small. A job that is running stays small if it was.
+  void SetSmall(const std::string& job_id, bool small, absl::Time now);
 
   // The job has stopped on all its devices, asked to or not, with its buffers in place.
   void Held(const std::string& job_id, absl::Time now);

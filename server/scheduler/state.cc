@@ -18,6 +18,34 @@ void PayUntil(Entry& entry, absl::Time time) {
   entry.paid_until = time;
 }
 
+// How long a job counts as having just come.
+constexpr int kNewSlices = 3;
+constexpr int kGpuSeats = 128;
+
+// Marks a job as running on `devices`, and loaded there.
+Action Begin(State& state, Entry& entry, const SlotList& devices) {
+  const bool load = entry.phase == Phase::kUnloaded;
+  Action action = {load ? Action::kStart : Action::kResume, entry.job.id};
+  for (int index : devices) {
+    Slot& slot = state.slots[index];
+    if (load) {
+      // Jobs that only slip in beside others do not put off an eviction that someone waits for.
+      if (std::ranges::all_of(slot.loaded, &Entry::paused)) {
+        slot.evict_after = state.now + state.options.eviction_slice;
+      }
+      slot.loaded.push_back(&entry);
+    }
+    slot.last_boarding = state.now;
+    slot.seat_given_up = false;
+    action.devices.push_back(slot.device.id());
+  }
+  entry.loaded_on = devices;
+  if (entry.job.device_type.empty()) entry.job.device_type = state.slots[devices[0]].device.name();
+  entry.phase = Phase::kRunning;
+  entry.since = state.now;
+  return action;
+}
+
 }  // namespace
 
 void State::AdvanceTo(absl::Time time) {
@@ -51,7 +79,7 @@ void State::Requeue(Entry& entry) {
   const Demand& demand = entry.job.demand;
   QueueKey key(AbleSlots(slots, demand), demand.device_count, entry.job.device_type,
                entry.job.avoided_devices,
-               std::bit_width(static_cast<uint64_t>(demand.footprint.device_bytes)),
+               std::bit_width(static_cast<uint64_t>(demand.footprint.device_bytes)), demand.small,
                options.shared ? 2 * demand.kind + demand.prefers_cpu : 0);
   entry.queue = entry.user->queues.try_emplace(std::move(key)).first;
   entry.queue->second.emplace(SeniorityOf(entry), &entry);
@@ -71,41 +99,47 @@ void State::BreakPromise(Entry& entry) {
 }
 
 Action State::Run(Entry& entry) {
-  const bool load = entry.phase == Phase::kUnloaded;
-  Action action = {load ? Action::kStart : Action::kResume, entry.job.id};
-  for (int index : entry.promised) {
-    Slot& slot = slots[index];
-    if (load) {
-      // Jobs that only slip in beside others do not put off an eviction that someone waits for.
-      if (std::ranges::all_of(slot.loaded, &Entry::paused)) {
-        slot.evict_after = now + options.eviction_slice;
-      }
-      slot.loaded.push_back(&entry);
-    }
-    slot.running = &entry;
-    action.devices.push_back(slot.device.id());
-  }
-  entry.loaded_on = entry.promised;
-  if (entry.job.device_type.empty()) entry.job.device_type = slots[entry.promised[0]].device.name();
-  entry.phase = Phase::kRunning;
+  Action action = Begin(*this, entry, entry.promised);
+  for (int index : entry.loaded_on) slots[index].running = &entry;
   BreakPromise(entry);
-  entry.since = entry.paid_until = now;
+  entry.slice_start = entry.paid_until = now;
   PayUntil(entry, now + options.time_slice);
   entry.user->running_devices += entry.job.demand.device_count;
   return action;
 }
 
+Action State::Board(Entry& entry, int index) {
+  Dequeue(entry);
+  slots[index].riders.push_back(&entry);
+  return Begin(*this, entry, {index});
+}
+
+void State::PassLead(Slot& slot) {
+  if (slot.riders.empty() || slot.running->phase == Phase::kRunning) return;
+  Entry*& heir = *std::ranges::min_element(slot.riders, {}, [](const Entry* rider) {
+    return std::pair(rider->phase != Phase::kRunning, rider->job.priority);
+  });
+  heir->slice_start = slot.running->slice_start;
+  heir->paid_until = slot.running->paid_until;
+  heir->express = std::exchange(slot.running->express, false);
+  std::swap(heir, slot.running);
+}
+
 void State::Stop(Entry& entry) {
   if (!entry.on_devices()) return;
-  for (int index : entry.loaded_on) slots[index].running = nullptr;
-  PayUntil(entry, now);
-  entry.user->running_devices -= entry.job.demand.device_count;
-  const absl::Duration ran = now - entry.since;
-  // A pause as long as the turn: new jobs take half of a device at most from fair share.
-  if (std::exchange(entry.express, false)) {
-    entry.user->next_express = now + std::min(ran, options.time_slice);
+  entry.phase = Phase::kStopping;
+  Slot& first = slots[entry.loaded_on[0]];
+  if (first.running == &entry) PassLead(first);
+  if (std::erase(first.riders, &entry) == 0) {
+    for (int index : entry.loaded_on) slots[index].running = nullptr;
+    PayUntil(entry, now);
+    entry.user->running_devices -= entry.job.demand.device_count;
+    // A pause as long as the turn: new jobs take half of a device at most from fair share.
+    if (std::exchange(entry.express, false)) {
+      entry.user->next_express = now + std::min(now - entry.slice_start, options.time_slice);
+    }
   }
-  entry.run_since_load += ran;
+  entry.run_since_load += now - entry.since;
   entry.since = now;
   entry.phase = Phase::kHeld;
 }
@@ -124,6 +158,15 @@ Seniority State::SeniorityOf(const Entry& entry) const {
   const bool running = entry.on_devices();
   return {(running ? now : entry.since) - entry.job.priority * options.ageing,
           running ? next_sequence + entry.sequence : entry.sequence};
+}
+
+bool State::IsNew(const Entry& entry) const {
+  return entry.job.device_type.empty() && now - entry.since < kNewSlices * options.time_slice;
+}
+
+int State::Seats(const Slot& slot) const {
+  if (options.max_jobs_together > 0) return options.max_jobs_together;
+  return slot.device.kind() == v1::DEVICE_KIND_GPU ? kGpuSeats : 1;
 }
 
 int State::DeviceQuota(const Entry& entry) const {

@@ -24,9 +24,9 @@ using Seniority = std::pair<absl::Time, int64_t>;
 
 // Unloaded jobs that are alike to the scheduler: if the first cannot start, the others need no
 // look. The key is the devices that could take them, their device count, their device type, the
-// devices that they avoid, the logarithm of their size, and what else tells which server suits
-// them.
-using QueueKey = std::tuple<SlotList, int, std::string, std::vector<std::string>, int, int>;
+// devices that they avoid, the logarithm of their size, whether they are small, and what else
+// tells which server suits them.
+using QueueKey = std::tuple<SlotList, int, std::string, std::vector<std::string>, int, bool, int>;
 using Queues = std::map<QueueKey, std::map<Seniority, Entry*>>;
 
 struct User {
@@ -60,12 +60,17 @@ struct Entry {
   SlotList promised;
   absl::Time since;  // When it began to wait, or to run.
   absl::Time added;
+  // Of the job that leads a device. They pass with the lead, as `express` does.
+  absl::Time slice_start;
   absl::Time paid_until;
   absl::Duration run_since_load;
   bool queued = false;
   Queues::iterator queue;
 
   bool on_devices() const { return phase == Phase::kRunning || phase == Phase::kStopping; }
+  bool waits_in_place() const {
+    return phase == Phase::kHeld && !paused && !evicting && promised.empty();
+  }
 };
 
 // One device.
@@ -73,6 +78,10 @@ struct Slot {
   v1::Device device;
   std::vector<Entry*> loaded;  // In the order of loading.
   Entry* running = nullptr;
+  // The small jobs that run beside `running`, which leads them. See riders.h.
+  std::vector<Entry*> riders;
+  absl::Time last_boarding = absl::InfinitePast();
+  bool seat_given_up = false;  // Since then.
   Entry* promised = nullptr;
   absl::Time evict_after = absl::InfinitePast();
 
@@ -95,12 +104,31 @@ struct State {
   void BreakPromise(Entry& entry);
   // Runs a job on the devices promised to it, and charges its user for a slice.
   Action Run(Entry& entry);
-  // Frees a job's devices, and refunds the part of the slice that it did not use.
+  // Runs a waiting job beside the one that leads a device, free of charge.
+  Action Board(Entry& entry, int index);
+  // If the job that leads a device is stopping, a rider takes its place: the one of the lowest
+  // priority among those that go on, if any does.
+  void PassLead(Slot& slot);
+  // The last job to stop frees its devices, and is refunded the rest of the slice.
   void Stop(Entry& entry);
   void Unload(Entry& entry);
 
   Seniority SeniorityOf(const Entry& entry) const;
-  bool SliceOver(const Entry& entry) const { return now - entry.since >= options.time_slice; }
+  bool SliceOver(const Entry& entry) const { return now - entry.slice_start >= options.time_slice; }
+  // It has just come, and has never run.
+  bool IsNew(const Entry& entry) const;
+  // How many small jobs a device runs at once.
+  int Seats(const Slot& slot) const;
+  bool Shares(const Entry& entry, const Slot& slot) const {
+    return entry.job.demand.small && Seats(slot) > 1;
+  }
+  bool Rides(const Entry& entry) const {
+    return entry.on_devices() && slots[entry.loaded_on[0]].running != &entry;
+  }
+  // It could leave its device and no device would fall idle.
+  bool IsMovable(const Entry& entry) const {
+    return entry.waits_in_place() || (entry.phase == Phase::kRunning && Rides(entry));
+  }
   // Less the devices that its user holds on other servers.
   int DeviceQuota(const Entry& entry) const;
   // Every loaded job, once.

@@ -26,6 +26,8 @@ struct Options {
   // How many jobs of one user take turns on a device. A new job, or one of higher priority,
   // may still join them.
   int max_loaded_jobs = 8;
+  // How many small jobs of one user run on a device at once; 0 is 128 on a GPU and 1 on a CPU.
+  int max_jobs_together = 0;
   // How many devices a user may hold at once; 0, or no function, is no limit. It is asked anew at
   // each decision.
   std::function<int(const std::string& user)> device_quota;
@@ -42,6 +44,7 @@ struct Demand {
   // The work of one force evaluation, which is what an eviction can lose.
   double interactions = 0;
   bool prefers_cpu = false;  // If it asks for no kind.
+  bool small = false;        // It may run together with others. Only for a job on one device.
 };
 
 // `spec` has its defaults filled in.

@@ -115,7 +115,7 @@ def test_a_user_sees_and_touches_only_their_own_jobs(lab):
         with refused(StatusCode.PERMISSION_DENIED):
             bob.stub.DrainDevice(api.DrainDeviceRequest(id="0"))
         assert not bob.stub.ListJobs(api.ListJobsRequest()).jobs
-        assert not any(device.job_id for device in bob.stub.ListDevices(DEVICES).devices)
+        assert not any(d.job_id or d.running_jobs for d in bob.stub.ListDevices(DEVICES).devices)
         assert bob.run(request_id="r", **model_job(2))[0].id != job_id
 
         assert lab.root.get(job_id).user == "ann"

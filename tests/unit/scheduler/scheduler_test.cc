@@ -275,7 +275,7 @@ TEST(Quotas, BoundTheDevicesInUseAndStillShareThem) {
 }
 
 // SimulatedPool checks each decision; here, whatever happens, every job must end as well.
-void Churn(int seed) {
+void Churn(int seed, bool with_small_jobs) {
   std::mt19937 random(seed);
   const auto pick = [&](int count) { return static_cast<int>(random() % count); };
   const std::vector<std::string> devices = {"gpu0", "gpu1", "old0", "cpu0"};
@@ -284,19 +284,25 @@ void Churn(int seed) {
       {.eviction_slice = absl::Seconds(6),
        .ageing = absl::Seconds(3),
        .max_loaded_jobs = 1 + seed % 3,
+       .max_jobs_together = seed % 5,
        .device_quota = [](const std::string& user) { return user == "0" ? 2 : 0; }});
   for (int event = 0; event < 150; ++event) {
     const std::string id = StrCat(pick(1 + std::ssize(pool.jobs)));
     const int what = pick(10);
     if (!pool.jobs.contains(id) || what < 4) {
-      const Work work = {.user = StrCat(pick(3)),
-                         .seconds = 0.125 * (1 + pick(pick(2) == 0 ? 4 : 80)),
-                         .priority = pick(5) - 2,
-                         .bytes = 1 + pick(pick(2) == 0 ? 100 : kDeviceBytes),
-                         .device_count = 1 + pick(4) / 3,
-                         .kind = static_cast<v1::DeviceKind>(pick(3)),
-                         .interactions = 10.0 * pick(4)};
-      if (pool.scheduler.CheckFits(work.demand()).ok()) pool.Submit(StrCat(pool.jobs.size()), work);
+      Work work = {.user = StrCat(pick(3)),
+                   .seconds = 0.125 * (1 + pick(pick(2) == 0 ? 4 : 80)),
+                   .priority = pick(5) - 2,
+                   .bytes = 1 + pick(pick(2) == 0 ? 100 : kDeviceBytes),
+                   .device_count = 1 + pick(4) / 3,
+                   .kind = static_cast<v1::DeviceKind>(pick(3)),
+                   .interactions = 10.0 * pick(4)};
+      work.small = with_small_jobs && work.device_count == 1 && pick(3) > 0;
+      if (work.small) work.bytes = 1 + work.bytes / 8;
+      if (!pool.scheduler.CheckFits(work.demand()).ok()) continue;
+      for (int copies = work.small ? 1 + pick(6) : 1; copies > 0; --copies) {
+        pool.Submit(StrCat(pool.jobs.size()), work);
+      }
     } else if (what < 7) {
       pool.SetPaused(id, !pool.jobs[id].paused);
     } else if (what < 8) {
@@ -313,14 +319,14 @@ void Churn(int seed) {
   }
   for (const std::string& device : devices) pool.SetState(device, v1::DEVICE_STATE_IDLE);
   for (const auto& [id, job] : pool.jobs) pool.SetPaused(id, false);
-  pool.Run(400);
+  pool.Run(with_small_jobs ? 800 : 400);
   for (const auto& [id, job] : pool.jobs) EXPECT_GE(job.ended, 0) << id << ": " << pool.Why(id);
 }
 
 TEST(Properties, EveryDecisionIsSoundAndEveryJobEnds) {
-  for (int seed = 0; seed < 100 && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < 200 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    Churn(seed);
+    Churn(seed, /*with_small_jobs=*/seed >= 100);
   }
 }
 

@@ -28,9 +28,10 @@ struct Work {
   double interactions = 0;
   std::string device_type;
   std::vector<std::string> avoided_devices;
+  bool small = false;
 
   Demand demand() const {
-    return {{bytes, bytes / 4}, precision, kind, device_count, interactions};
+    return {{bytes, bytes / 4}, precision, kind, device_count, interactions, false, small};
   }
 };
 
@@ -59,7 +60,6 @@ class SimulatedPool {
     double started = -1;
     double ended = -1;
     double ran = 0;
-    double turn_start = 0;
     int holds = 0;
     int evictions = 0;
     bool running = false;
@@ -119,6 +119,16 @@ class SimulatedPool {
     }
   }
 
+  int Running(const std::string& device) const {
+    return static_cast<int>(std::ranges::count_if(loaded_, [&](const std::string& id) {
+      return jobs.at(id).running && std::ranges::count(jobs.at(id).devices, device) > 0;
+    }));
+  }
+  int Total(int Record::*count) const {
+    int total = 0;
+    for (const auto& [id, job] : jobs) total += job.*count;
+    return total;
+  }
   std::string Why(const std::string& id) const { return scheduler.WhyWaiting(id, now()); }
   absl::Time now() const { return absl::UnixEpoch() + absl::Seconds(seconds); }
 
@@ -129,6 +139,17 @@ class SimulatedPool {
   std::vector<std::string> first_starts;
 
  private:
+  // A device's unbroken run of one job, or of jobs that overlap.
+  struct Turn {
+    double start = 0;
+    double counted = 0;
+  };
+
+  int Seats(const std::string& device) const {
+    if (options_.max_jobs_together > 0) return options_.max_jobs_together;
+    return device.starts_with("cpu") ? 1 : 128;
+  }
+
   void Unload(const std::string& id) {
     Record& job = jobs[id];
     job.running = job.holding = job.evicting = false;
@@ -141,7 +162,10 @@ class SimulatedPool {
     Record& job = jobs[id];
     if (job.running) {
       job.ran += kTick;
-      user_seconds[job.work.user] += kTick * job.work.device_count;
+      for (const std::string& device : job.devices) {
+        if (std::exchange(turns_[device].counted, seconds) < seconds)
+          user_seconds[job.work.user] += kTick;
+      }
     }
     if (job.ran >= job.work.seconds) return Cancel(id);
     if (job.holding || (job.evicting && job.running)) {
@@ -159,14 +183,19 @@ class SimulatedPool {
     EXPECT_GT(decision.next, now());
     next_ = decision.next;
     for (const Action& action : decision.actions) Apply(action);
-    std::map<std::string, int> running, by_user;
+    std::map<std::string, const Work*> seen;
+    std::map<std::string, int> riders, by_user;
     std::map<std::string, int64_t> bytes;
     for (const std::string& id : loaded_) {
       const Record& job = jobs[id];
       for (const std::string& device : job.devices) {
         EXPECT_LE(bytes[device] += job.work.bytes, devices_[device].memory_bytes()) << device;
         if (!job.running) continue;
-        EXPECT_EQ(++running[device], 1) << device;
+        if (const Work* other = std::exchange(seen[device], &job.work)) {
+          EXPECT_TRUE(other->small && job.work.small && other->user == job.work.user) << id;
+          EXPECT_LE(1 + ++riders[device], Seats(device)) << device;
+          continue;
+        }
         const int quota = options_.device_quota ? options_.device_quota(job.work.user) : 0;
         EXPECT_TRUE(++by_user[job.work.user] <= quota || quota == 0) << job.work.user;
       }
@@ -180,7 +209,7 @@ class SimulatedPool {
     ASSERT_FALSE(job.evicting);
     if (action.kind == Action::kHold) {
       EXPECT_TRUE(job.running && !job.holding);
-      EXPECT_GE(seconds - job.turn_start, absl::ToDoubleSeconds(options_.time_slice));
+      EXPECT_GE(seconds - turns_[job.devices[0]].start, absl::ToDoubleSeconds(options_.time_slice));
       job.holding = true;
       ++job.holds;
     } else if (action.kind == Action::kEvict) {
@@ -196,10 +225,10 @@ class SimulatedPool {
       for (const std::string& id : action.devices) {
         EXPECT_EQ(devices_[id].state(), v1::DEVICE_STATE_IDLE);
         EXPECT_TRUE(!job.work.kind || job.work.kind == devices_[id].kind());
+        if (Running(id) == 0) turns_[id].start = seconds;
       }
       job.devices = job.last_devices = action.devices;
       job.running = true;
-      job.turn_start = seconds;
       loaded_.insert(action.job_id);
       if (job.started < 0) {
         job.started = seconds;
@@ -210,6 +239,7 @@ class SimulatedPool {
 
   Options options_;
   std::map<std::string, v1::Device> devices_;
+  std::map<std::string, Turn> turns_;
   std::set<std::string> loaded_;
   bool changed_ = false;
   absl::Time next_ = absl::InfiniteFuture();
