@@ -1,5 +1,6 @@
 #include "server/api/body_rules.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -8,6 +9,7 @@
 #include "proto/defaults.h"
 #include "server/api/softening_rules.h"
 #include "server/api/validation.h"
+#include "server/protocol/solver_rules.h"
 
 namespace orrery::api {
 
@@ -29,7 +31,19 @@ absl::Status CheckAbsorbed(const v1::Bodies& chunk) {
   return absl::OkStatus();
 }
 
+bool LimitsMassiveBodies(const v1::JobSpec& spec) {
+  return RunsAdaptively(spec) && IsPlanetary(spec.physics()) && !spec.has_ensemble();
+}
+
 }  // namespace
+
+absl::Status CheckMassiveCount(const std::string& field, const v1::JobSpec& spec, int64_t count) {
+  if (!LimitsMassiveBodies(spec) || count <= protocol::kMostPlanets) return absl::OkStatus();
+  return FieldError(field,
+                    absl::StrFormat("more than %d bodies have mass, the most for radau and wh; "
+                                    "make the light ones massless, or use --integrator hermite",
+                                    protocol::kMostPlanets));
+}
 
 absl::Status BodyRules::Check(const v1::Bodies& chunk) {
   const bool collisions = spec_.physics().collisions() != v1::COLLISIONS_UNSPECIFIED;
@@ -53,7 +67,15 @@ absl::Status BodyRules::Check(const v1::Bodies& chunk) {
                                            : "is only for an ensemble; set spec.ensemble");
   }
   if (chunk.has_system()) RETURN_IF_ERROR(CheckSystems(chunk.system()));
+  if (LimitsMassiveBodies(spec_)) RETURN_IF_ERROR(CheckMasses(chunk.mass()));
   return CheckSoftenings(spec_.physics(), chunk);
+}
+
+absl::Status BodyRules::CheckMasses(const v1::Array& masses) {
+  std::vector<double> values;
+  AppendArray(masses, values);
+  massive_ += std::ssize(values) - std::ranges::count(values, 0);
+  return CheckMassiveCount("bodies.mass", spec_, massive_);
 }
 
 absl::Status BodyRules::CheckSystems(const v1::Array& labels) {

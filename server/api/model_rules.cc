@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "proto/arrays.h"
+#include "server/api/body_rules.h"
 #include "server/api/softening_rules.h"
 #include "server/api/validation.h"
 
@@ -83,6 +84,7 @@ absl::Status CheckModelPhysics(const v1::JobSpec& spec) {
         "spec.physics.collisions",
         "a model's bodies have no radii; leave this out, or give bodies with a radius column");
   }
+  RETURN_IF_ERROR(CheckMassiveCount("spec.model.body_count", spec, model.body_count()));
   if (model.has_mass() || model.has_length()) {
     const double mass = model.has_mass() ? model.mass() : 1;
     const double length = model.has_length() ? model.length() : 1;

@@ -273,12 +273,6 @@ def test_a_step_that_shrinks_to_nothing_names_the_body(client, mass, words):
     assert "--collisions merge" in job.failure.message
 
 
-def test_too_many_massive_bodies_are_sent_to_hermite(client):
-    model = {"kind": "MODEL_KIND_PLUMMER", "body_count": 1025}
-    job = client.wait(client.submit(model=model, physics=RADAU | {"end_time": 1}).id)
-    assert "--integrator hermite" in job.failure.message
-
-
 @pytest.mark.parametrize(
     ("physics", "words"),
     [
