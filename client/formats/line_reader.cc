@@ -63,11 +63,6 @@ void LineReader::Refill() {
   buffer_.erase(0, start_);
   start_ = 0;
   const size_t kept = buffer_.size();
-  if (kept > kLongestLine) {
-    status_ = absl::InvalidArgumentError(absl::StrCat(
-        file_.name(), " line ", number_ + 1, ": longer than 1 MiB; put one body on each line"));
-    return;
-  }
   buffer_.resize(kept + kBlockBytes);
   const absl::StatusOr<size_t> count = file_.Read({buffer_.data() + kept, kBlockBytes});
   status_ = count.status();
@@ -85,6 +80,11 @@ bool LineReader::Next(std::string_view& line) {
     const std::string_view text = buffer_;
     if (next_feed_ < start_) next_feed_ = std::min(text.find('\n', start_), text.size());
     const size_t end = std::min(text.substr(0, next_feed_).find('\r', start_), next_feed_);
+    if (end - start_ > kLongestLine) {
+      status_ = absl::InvalidArgumentError(absl::StrCat(
+          file_.name(), " line ", number_ + 1, ": longer than 1 MiB; put one body on each line"));
+      return false;
+    }
     // A line's end is known only with the byte after it, which may be the LF of a CRLF.
     if (end + 1 >= text.size() && !ended_) {
       Refill();
