@@ -62,6 +62,7 @@ absl::Status Ledger::SaveAs(Record& record, v1::JobState state, const std::strin
   if (job.has_start_time() && !had_started) {
     metrics_.JobStarted(ToTime(job.start_time()) - ToTime(job.create_time()));
   }
+  if (state == v1::JOB_STATE_SUCCEEDED && WroteOnlyFrames(record)) tidy_.insert(job.id());
   if (IsFinal(state)) {
     store_->RemoveOrigin(job.id());
     metrics_.JobEnded(job);
@@ -110,7 +111,15 @@ void Ledger::Remove(const std::string& id) {
   counts_changed_ = true;
 }
 
+bool Ledger::WroteOnlyFrames(const Record& record) {
+  if (record.attempt() < 2) return false;
+  const auto origin = store_->FindOrigin(record.job().id()).value_or(std::nullopt);
+  return origin && !origin->has_checkpoint() &&
+         AttemptOf(origin->leg().bodies().segment()) == record.attempt() - 1;
+}
+
 void Ledger::Tidy(const std::string& id) {
+  if (tidy_.erase(id) > 0) return;
   std::error_code ignored;
   if (!std::filesystem::exists(folder_.job(id), ignored)) return;
   if (const absl::Status status = FindLeftovers(id, ListFolder(folder_.job(id))); !status.ok()) {
@@ -165,6 +174,7 @@ void Ledger::CountJobs(bool here) {
 
 absl::Status Ledger::Commit() {
   absl::Status status = store_->Commit();
+  if (!status.ok()) tidy_.clear();
   std::vector<Janitor::Chore> chores = std::exchange(chores_, {});
   if (status.ok()) std::ranges::move(chores, std::back_inserter(after_backup_));
   if (!after_backup_.empty() && (shared_ == nullptr || !shared_->backup_under_way())) {

@@ -57,6 +57,8 @@ class Ledger {
  private:
   // Returns whether there was one before.
   bool ReplaceCheckpoint(const std::string& id, const protocol::Checkpoint* checkpoint);
+  // Whether the job's latest leg continued it, in one attempt and with no checkpoint.
+  bool WroteOnlyFrames(const Record& record);
   absl::Status FindLeftovers(const std::string& id, const std::vector<std::string>& names);
 
   const std::unique_ptr<Store> store_;
@@ -66,6 +68,9 @@ class Ledger {
   Watchers& watchers_;
   metrics::Metrics& metrics_;
   std::vector<Janitor::Chore> after_backup_;
+  // Jobs whose next Tidy would find nothing. Each leg adds a file, so to look after every one would
+  // cost the square of their number.
+  absl::flat_hash_set<std::string> tidy_;
 
   // Of the open transaction.
   absl::flat_hash_set<std::string> changed_;

@@ -143,6 +143,20 @@ def test_a_continued_job_equals_a_longer_one(server, count):
     assert rig.digest(server.client, job_id) == rig.digest(server.client, whole.id)
 
 
+def test_a_continued_job_keeps_only_its_frames(server):
+    job_id = rig.succeeded(server, rig.submit(server, steps=1, frames=1)).id
+    extend(server, job_id, 2)
+    rig.succeeded(server, job_id)
+    extend(server, job_id, rig.STEPS, frames=rig.FRAMES)
+    rig.until(server, job_id, lambda job: job.frame_count > 3)
+    pause(server, job_id)
+    eventually(lambda: any("checkpoint" in f.name for f in rig.job_files(server, job_id)))
+    resume(server, job_id)
+    rig.succeeded(server, job_id)
+    kept = ["frames-1.log", "frames-2.log", "frames-3.log"]
+    eventually(lambda: [file.name for file in rig.job_files(server, job_id)] == kept)
+
+
 def test_a_wrong_g_and_a_large_energy_error_are_said(server):
     bodies = cluster(100)
     sound, _ = server.client.run(bodies, physics={"end_time": 0.1, "softening": 0.1})
