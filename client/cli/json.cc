@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "client/cli/clock.h"
 #include "client/cli/job_text.h"
@@ -253,6 +254,20 @@ std::string Wrap(const char* key, Json value) {
   return Dump(json);
 }
 
+// Adds an array to a dumped object. A tree of all its elements would take several times their text.
+template <typename Item, typename Convert>
+void DumpArray(const char* key, const std::vector<Item>& items, Convert to_json,
+               std::string& object) {
+  object.resize(object.rfind('}'));
+  absl::StrAppend(&object, object == "{" ? "\"" : ",\"", key, "\":[");
+  for (const Item& item : items) {
+    object += Dump(to_json(item));
+    object.back() = ',';
+  }
+  if (!items.empty()) object.pop_back();
+  object += "]}\n";
+}
+
 Json CellJson(const std::string& column, const std::string& cell) {
   if (cell.empty()) return nullptr;
   if (SweepTable::IsText(column)) return cell;
@@ -268,21 +283,28 @@ std::string JobJson(const v1::Job& job) { return Dump(ToJson(job)); }
 
 std::string WatchJson(const v1::Job& job, const std::vector<v1::Frame>& frames,
                       const std::vector<v1::Event>& events, std::span<const int64_t> ids) {
-  Json json = ToJson(job);
-  json["frames"] = ToJson(frames);
-  json["events"] = Json::array();
   const auto id = [&](int64_t place) {
     return place >= 0 && place < std::ssize(ids) ? Json(ids[place]) : Json();
   };
-  for (const v1::Event& event : events) {
-    Json& entry = json["events"].emplace_back(ToJson(event));
-    entry["body_id"] = id(event.body());
-    entry["other_id"] = id(event.other());
-  }
-  return Dump(json);
+  const auto frame_json = [](const v1::Frame& frame) { return ToJson(frame); };
+  const auto event_json = [&](const v1::Event& event) {
+    Json json = ToJson(event);
+    json["body_id"] = id(event.body());
+    json["other_id"] = id(event.other());
+    return json;
+  };
+  std::string text = JobJson(job);
+  DumpArray("frames", frames, frame_json, text);
+  DumpArray("events", events, event_json, text);
+  return text;
 }
 
-std::string JobsJson(const std::vector<v1::Job>& jobs) { return Wrap("jobs", ToJson(jobs)); }
+std::string JobsJson(const std::vector<v1::Job>& jobs) {
+  const auto job_json = [](const v1::Job& job) { return ToJson(job); };
+  std::string text = "{}";
+  DumpArray("jobs", jobs, job_json, text);
+  return text;
+}
 
 std::string DeletedJson(const std::vector<std::string>& ids) { return Wrap("deleted", ids); }
 
@@ -328,13 +350,15 @@ std::string SweepJson(const std::string& group, int64_t reused, const SweepTable
   Json json;
   json["group"] = group;
   json["reused"] = reused;
-  json["runs"] = Json::array();
-  for (const SweepRow& row : table.rows) {
-    Json& run = json["runs"].emplace_back();
+  const auto run_json = [&](const SweepRow& row) {
+    Json run;
     for (const std::string& column : table.columns)
       run[column] = CellJson(column, Cell(row, column));
-  }
-  return Dump(json);
+    return run;
+  };
+  std::string text = Dump(json);
+  DumpArray("runs", table.rows, run_json, text);
+  return text;
 }
 
 std::string RenderJson(const std::string& path, const render::Report& report) {
