@@ -65,3 +65,12 @@ def test_only_forces_do_without_velocities(api):
         same(api.forces(table), api.forces(bodies))
         with pytest.raises(InvalidArgument, match=r"^velocity: is required"):
             api.run(table, t_end=1)
+
+
+def test_a_long_table_of_diagnostics_has_every_row_and_a_rare_column(api):
+    pair = {"model": "plummer", "n": 2, "softening": 1, "force": "tree", "t_end": 1, "dt": 1}
+    table = api.submit(**pair, frames=1100).wait().diagnostics()
+    assert table["frame"].tolist() == list(range(1101)) and table["step"].dtype == np.int64
+    assert table["time"] == pytest.approx(np.linspace(0, 1, 1101))
+    measured = np.flatnonzero(np.isfinite(table["force_error"]))
+    assert (measured[0], measured[-1]) == (0, 1100) and len(measured) <= 33

@@ -1,6 +1,7 @@
 """Frames, and the tables that come with them, from a stream's messages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,7 @@ def _energy_error(initial: frame_pb2.Diagnostics, now: frame_pb2.Diagnostics) ->
     return abs(total_energy(now) - total_energy(initial)) / scale if scale > 0 else 0.0
 
 
-def diagnostics_table(job: job_pb2.Job, frames: Sequence[frame_pb2.Diagnostics]) -> Table:
+def diagnostics_table(job: job_pb2.Job, frames: Iterable[frame_pb2.Diagnostics]) -> Table:
     dimensions: dict[str, _units.Dimension] = {}
 
     def row(index: int, sums: frame_pb2.Diagnostics) -> dict[str, float]:
@@ -117,8 +118,13 @@ def diagnostics_table(job: job_pb2.Job, frames: Sequence[frame_pb2.Diagnostics])
             put("bound_mass", shape.bound_mass, _units.MASS)
         return cells
 
-    rows = [row(index, sums) for index, sums in enumerate(frames)]
-    columns = columns_of(rows, row(0, frame_pb2.Diagnostics()))
+    # In blocks, since a dict takes many times the room of its numbers.
+    rows = (row(index, sums) for index, sums in enumerate(frames))
+    columns = columns_of([], row(0, frame_pb2.Diagnostics()))
+    blocks = [columns_of(block, columns) for block in iter(lambda: list(islice(rows, 1024)), [])]
+    for name in dict.fromkeys(name for block in blocks for name in block):
+        parts = [block.get(name, np.full(len(block["frame"]), np.nan)) for block in blocks]
+        columns[name] = np.concatenate(parts)
     return Table(columns, _units.name_of(job.spec.physics.units), dimensions)
 
 

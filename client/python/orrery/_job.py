@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
-from typing import Any, Self, Unpack
+from typing import Any, Self, TypeVar, Unpack
 
 from orrery import _units, errors
 from orrery._connection import Connection, deadline_after
@@ -14,9 +14,10 @@ from orrery._parameters import Real, assign, real, whole
 from orrery._progress import describe, open_bar
 from orrery._selection import Selection, select
 from orrery._table import Table, printable
-from orrery.v1 import job_pb2
+from orrery.v1 import frame_pb2, job_pb2
 from orrery.v1 import orrery_pb2 as api
 
+T = TypeVar("T")
 FINAL = (job_pb2.JOB_STATE_SUCCEEDED, job_pb2.JOB_STATE_FAILED, job_pb2.JOB_STATE_CANCELLED)
 
 
@@ -272,22 +273,25 @@ class AsyncJob(JobView):
         await self.wait(timeout=timeout, progress=False if done else progress)
         return await self.frame(**selection)
 
-    async def _without_bodies(self, *, events: bool) -> list[Frame]:
+    async def _without_bodies(self, keep: Callable[[Frame], T], *, events: bool) -> list[T]:
+        """A part of each stored frame: a whole one takes kilobytes, even without bodies."""
         assembler = self._assembler(0, None, {"fields": ()})
         assembler.request.events, assembler.request.outcomes = events, False
-        frames = [frame async for frame in self._stored(assembler)]
+        parts = [keep(frame) async for frame in self._stored(assembler)]
         await self.refresh()
-        return frames
+        return parts
 
     async def diagnostics(self) -> Table:
         """A row for each frame that is stored now: time, energies, momenta and any structure."""
-        frames = await self._without_bodies(events=False)
-        return diagnostics_table(self.status, [frame.diagnostics for frame in frames])
+        packed = await self._without_bodies(
+            lambda f: f.diagnostics.SerializeToString(), events=False
+        )
+        return diagnostics_table(self.status, map(frame_pb2.Diagnostics.FromString, packed))
 
     async def events(self) -> Table:
         """The collisions, mergers, encounters and escapes up to the latest frame."""
-        tables = [frame.events for frame in await self._without_bodies(events=True)]
-        return concatenate([events_table([], self.units), *tables])
+        tables = await self._without_bodies(lambda frame: frame.events or None, events=True)
+        return concatenate([events_table([], self.units), *filter(None, tables)])
 
     async def outcomes(self, *, timeout: Real | None = None, progress: bool | None = None) -> Table:
         """Waits for an ensemble, and returns a row for each of its systems."""
