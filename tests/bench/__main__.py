@@ -9,6 +9,7 @@ from bench import (
     chaos,
     direct,
     formats,
+    growth,
     hermite,
     pictures,
     planets,
@@ -46,6 +47,7 @@ def main() -> None:
     parser.add_argument(
         "--count", type=int, help="systems, asteroids, bodies in formats, or the side of megno-map"
     )
+    parser.add_argument("--case", action="append", default=[], help="only this case of growth")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
 
     quick: dict[str, Callable[[], Figures]] = {
@@ -87,6 +89,7 @@ def main() -> None:
         "watchers": service.watchers,
         "stalled-watcher": service.stalled_watchers,
         "full-queue": service.full_queue,
+        "growth": lambda: growth.tenfold(arguments.case),
         "idle": service.idle_cpu,
         "chaos": lambda: chaos.run(kills=500, seed=1),
         "servers-chaos": servers.chaos,

@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import grpc
@@ -22,7 +21,7 @@ from harness.server import BIN, Server, eventually
 from orrery.v1 import job_pb2
 from orrery.v1 import orrery_pb2 as api
 
-from bench.tools import Figures, cpu_seconds, devices, own_server
+from bench.tools import Figures, cpu_seconds, devices, own_server, resident_megabytes
 
 ALLOCATIONS = "orrery_buffer_allocations_total"
 
@@ -33,13 +32,8 @@ def _connect(server: Server, stack: ExitStack) -> Client:
     return Client(stack.enter_context(grpc.insecure_channel(server.address, options)))
 
 
-def _megabytes(pid: int, field: str = "VmRSS") -> float:
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) * 1024 / 1e6 for line in lines if line.startswith(field))
-
-
 def _peak_megabytes(server: Server) -> float:
-    return _megabytes(server.process.pid, "VmHWM")
+    return resident_megabytes(server.process.pid, "VmHWM")
 
 
 def _workers(server: Server) -> list[int]:
@@ -133,8 +127,8 @@ def jobs_in_a_row(jobs: int = 100_000, warm_up: int = 5_000) -> Figures:
             workers = _workers(server)
             pids = [server.process.pid, *workers]
             return {
-                "server_mb": _megabytes(server.process.pid),
-                "worker_mb": sum(map(_megabytes, workers)),
+                "server_mb": resident_megabytes(server.process.pid),
+                "worker_mb": sum(map(resident_megabytes, workers)),
                 "descriptors": sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in pids),
                 "allocations": server.total(ALLOCATIONS),
                 "worker_restarts": server.total("orrery_worker_restarts_total"),
