@@ -39,7 +39,7 @@ def _client(server: Server, command: Command) -> Figures:
 
 def _measure(case: Case, size: int) -> Figures:
     """On a new server. A run at a hundredth of the usual size first loads the kernels."""
-    with own_server("--max-labels=1000") as server:
+    with own_server("--max-labels=1000", "--max-queued-jobs=0") as server:
         _client(server, case.prepare(server, max(2, case.usual // 100)))
         command = case.prepare(server, size)
         pids = {"server": server.process.pid, "worker": devices(server)[0].worker_pid}

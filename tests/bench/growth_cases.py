@@ -154,8 +154,8 @@ CASES = {
     "events": Case(
         10**5, _cli(f"run in.npz {ONE_STEP} --escape-distance 1.01 --events out.csv", _dust)
     ),
-    "list": Case(9000, _cli("list --group g{n} --json", _queue)),
-    "cancel": Case(9000, _cli("cancel --group g{n} --user local", _queue)),
+    "list": Case(10**4, _cli("list --group g{n} --json", _queue)),
+    "cancel": Case(10**4, _cli("cancel --group g{n} --user local", _queue)),
     "delete": Case(10**3, _cli("delete --group g{n} --user local --force", _queue)),
     "sweep": Case(
         10**3, _cli(f"sweep {TINY} --t-end 1 --seed 1..{{n}} --group g{{n}} -o out{{n}}.csv")

@@ -49,13 +49,14 @@ def test_a_grid_may_have_ten_million_systems(capped, tmp_path):
 
 
 def test_a_sweep_may_have_100000_runs(capped, tmp_path):
-    sweep = f"sweep planet.csv {ONE_STEP} -o out.csv"
-    capped(f"{sweep} --grid 1.a=1:2:100000", megabytes=1024)
-    assert [row["state"] for row in rows(tmp_path / "out.csv")] == ["SUCCEEDED"] * 100_000
-    assert "more than 100,000" in capped(f"{sweep} --grid 1.a=1:2:100001", status=2)
-    models = "sweep --model plummer --t-end 1"
-    assert "more than 100,000" in capped(f"{models} --n 1..11 --seed 1..9091", status=2)
+    """At the limit it is only planned, since no server is there; `./dev bench growth` runs one."""
+    models = f"sweep --model plummer --t-end 1 --server unix:{tmp_path}/none"
+    planned = capped(f"{models} --n 8 --seed 1..100000", status=1, megabytes=512)
+    assert "100,000 runs" in planned and "cannot reach a server" in planned
     assert "more than 100000" in capped(f"{models} --n 8 --seed 0..100000", status=2)
+    assert "more than 100,000" in capped(f"{models} --n 1..11 --seed 1..9091", status=2)
+    grid = f"sweep planet.csv {ONE_STEP} --grid 1.a=1:2:100001"
+    assert "more than 100,000" in capped(grid, status=2)
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", ""])

@@ -294,3 +294,18 @@ def test_jobs_at_the_limits_of_the_kernels_run(client):
     assert ended.latest.ensemble.survived == 1
     ended, _ = client.run(cluster(1024), physics=RADAU | moment)
     assert ended.energy_error < 1e-13
+
+
+def test_a_frame_keeps_a_million_events_and_warns_of_the_next(client):
+    """Massless bodies on a ring all escape in one step."""
+    angle = np.linspace(0, 6, 1 + 1_000_001)
+    place = np.column_stack([np.cos(angle), np.sin(angle), 0 * angle])
+    place[0] = 0
+    velocity = 4 * place + np.cross([0, 0, 1], place)
+    bodies = {"mass": np.eye(1, len(angle))[0], "position": place, "velocity": velocity}
+    fields = WH | {"end_time": 0.01, "time_step": 0.01, "escape_distance": 1.01}
+    ended = client.wait(client.submit(bodies, physics=fields).id)
+    assert any("1 of 1000001 events were not kept" in warning for warning in ended.warnings)
+    request = api.StreamFramesRequest(id=ended.id, diagnostics_only=True, events=True)
+    assert sum(len(part.events.events) for part in client.stub.StreamFrames(request)) == 10**6
+    client.stub.DeleteJob(api.DeleteJobRequest(id=ended.id))

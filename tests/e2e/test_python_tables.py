@@ -68,9 +68,9 @@ def test_only_forces_do_without_velocities(api):
 
 
 def test_a_long_table_of_diagnostics_has_every_row_and_a_rare_column(api):
-    pair = {"model": "plummer", "n": 2, "softening": 1, "force": "tree", "t_end": 1, "dt": 1}
-    table = api.submit(**pair, frames=1100).wait().diagnostics()
+    job = api.submit(cloud(20), softening=0.1, force="tree", t_end=0.01, dt=0.01, frames=1100)
+    table = job.wait().diagnostics()
     assert table["frame"].tolist() == list(range(1101)) and table["step"].dtype == np.int64
-    assert table["time"] == pytest.approx(np.linspace(0, 1, 1101))
+    assert table["time"] == pytest.approx(np.linspace(0, 0.01, 1101))
     measured = np.flatnonzero(np.isfinite(table["force_error"]))
     assert (measured[0], measured[-1]) == (0, 1100) and len(measured) <= 33
