@@ -50,6 +50,12 @@ absl::Status TooLarge(const Slot& largest, const Demand& demand, const std::stri
       FormatBytes(largest.device.max_buffer_bytes()), advice));
 }
 
+// Each loaded job takes threads of its worker, so only a few users' jobs can fill all the seats.
+int PlacesForSeats(const State& state, const Slot& slot) {
+  const int64_t most_loaded = std::max<int64_t>(1024, int64_t{4} * state.Seats(slot));
+  return std::ssize(slot.loaded) < most_loaded ? state.Seats(slot) : 0;
+}
+
 }  // namespace
 
 SlotList AbleSlots(const std::vector<Slot>& slots, const Demand& demand) {
@@ -161,7 +167,7 @@ Room RoomFor(const State& state, const Entry& entry, const Slot& slot) {
   // Spare places let a short job pass its user's sweep of long ones.
   const bool spare = shares ? state.IsNew(entry) : entry.express;
   int64_t excess_jobs = 1 - int64_t{state.options.max_loaded_jobs} * (spare ? 2 : 1) -
-                        (shares ? state.Seats(slot) : 0);
+                        (shares ? PlacesForSeats(state, slot) : 0);
   for (const Entry* other : slot.loaded) {
     if (other->evicting) continue;
     excess_bytes += other->job.demand.footprint.device_bytes;

@@ -81,6 +81,17 @@ TEST(Riders, BeyondThePlacesTheyTakeLongTurns) {
   EXPECT_LE(pool.Total(&Record::evictions), 2 + 400 / 120);
 }
 
+TEST(Riders, ManyUsersDoNotAllFillTheSeats) {
+  constexpr int kUsers = 20;
+  SimulatedPool pool({MakeDevice("gpu0")});
+  for (int i = 0; i < kUsers * 150; ++i) {
+    pool.Submit(StrCat(i), {.user = StrCat(i % kUsers), .bytes = 0, .small = true});
+  }
+  pool.Run(2 * kUsers);
+  EXPECT_EQ(pool.user_seconds.size(), kUsers);
+  EXPECT_LE(pool.first_starts.size(), 1024 + kUsers * Options().max_loaded_jobs);
+}
+
 TEST(Riders, AnyOtherJobWaitsASliceAndGetsHalf) {
   for (const Work& other : {Work{}, Work{.user = "bob"}, Work{.user = "bob", .small = true}}) {
     SimulatedPool pool({MakeDevice("gpu0")}, {.max_jobs_together = 16});
