@@ -23,19 +23,34 @@ INLINE realv inverse_root(realv r2) {
 #endif
 }
 
+#if NVIDIA_PTX
+INLINE double rough_inverse_root(double r2) {
+  double y;  // 20 bits.
+  __asm__("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(r2));
+  return y;
+}
+#endif
+
 // r2^(-3/2). It is not finite if r2 is 0, or so small that the result overflows.
 //
 // Where the hardware's estimate y of r2^(-1/2) is too coarse, the result is
 // y^3 (1 - e)^(-3/2) = y^3 (1 + 3/2 e + 15/8 e^2 + ...) with e = 1 - r2 y^2.
+INLINE double inverse_cube64(double r2) {
+#if NVIDIA_PTX
+  const double y = rough_inverse_root(r2), y2 = y * y, y3 = y2 * y, e = fma(-r2, y2, 1.0);
+  return fma(y3 * e, fma(e, 1.875, 1.5), y3);
+#else
+  return 1 / (r2 * sqrt(r2));
+#endif
+}
+
+// The same in the program's own arithmetic.
 INLINE realv inverse_cube(realv r2) {
 #if NVIDIA_PTX && REAL_BITS == 32
   const float y = inverse_root(r2);
   return y * y * y;
 #elif NVIDIA_PTX
-  double y;  // 20 bits.
-  __asm__("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(r2));
-  const double y2 = y * y, y3 = y2 * y, e = fma(-r2, y2, 1.0);
-  return fma(y3 * e, fma(e, 1.875, 1.5), y3);
+  return inverse_cube64(r2);
 #elif AVX512 && REAL_BITS == 32
   const realv y = __builtin_ia32_rsqrt14ps512_mask(r2, r2, 0xffff);  // 14 bits.
   const realv y2 = y * y, y3 = y2 * y, e = fma(-r2, y2, (realv)1.0f);
@@ -53,6 +68,36 @@ INLINE realv inverse_cube(realv r2) {
   return 1.0 / (r2 * sqrt(r2));
 #endif
 }
+
+// 1 / (r2 sqrt(r2)) with each operation correctly rounded, so that all devices agree. NVIDIA's own
+// root and division branch, which keeps pairs from overlapping. This corrects estimates by their
+// exact residuals (Markstein 1990), and is NaN rather than infinite at 0.
+INLINE double inverse_cube_of(double r2) {
+#if NVIDIA_PTX
+  double y = rough_inverse_root(r2);
+  const double e = fma(-r2, y * y, 1.0);
+  y = fma(fma(e, 0.375, 0.5), y * e, y);
+  const double rough = r2 * y, cube = r2 * fma(fma(-rough, rough, r2), y * 0.5, rough);
+  double z = y * y * y;
+  z = fma(z, fma(-cube, z, 1.0), z);
+  return fma(z, fma(-cube, z, 1.0), z);
+#else
+  return 1 / (r2 * sqrt(r2));
+#endif
+}
+
+// inverse_cube over CUBE_FACTOR. In float64 the series is then a completed square, at one operation
+// less.
+#if NVIDIA_PTX && REAL_BITS == 64
+#define CUBE_FACTOR 1.875
+INLINE double scaled_inverse_cube(double r2) {
+  const double y = rough_inverse_root(r2), y2 = y * y, shifted = fma(-r2, y2, 1.4);
+  return y2 * y * fma(shifted, shifted, 0.3733333333333334);
+}
+#else
+#define CUBE_FACTOR 1
+#define scaled_inverse_cube inverse_cube
+#endif
 
 // Of two numbers; either if one is NaN. A CPU's fmax is slow for its care of that.
 INLINE realv larger(realv a, realv b) { return WIDTH == 1 ? fmax(a, b) : b > a ? b : a; }

@@ -3,8 +3,7 @@
 #define PLANETS_LAW_CL
 
 #include "planets/rules.cl"
-
-INLINE double inverse_cube_of(double distance2) { return 1 / (distance2 * sqrt(distance2)); }
+#include "vendor.cl"
 
 // The square of the rate at which a pair's pull changes: they pass, or they fall.
 INLINE double pair_rate2(Phase relative, double gm, Rules rules) {

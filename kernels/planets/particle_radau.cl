@@ -6,7 +6,7 @@
 // run starts with no guess, so that it has the same bits either way.
 #define RUN_STEPS 64
 
-enum { FREE, ESCAPED = 1, ABSORBED = 2, TROUBLED = 4 };
+enum { FREE, ESCAPED = 1, ABSORBED = 2, TROUBLED = 4, CROSSING = 8 };
 
 typedef struct {
   Path path[1];

@@ -1,7 +1,6 @@
 // Test particles, a work-item each, which follow the table of the massive bodies' motion. Under the
 // map they orbit the central body, and cross with radau any step that cannot resolve them.
-#include "planets/particle_radau.cl"
-#include "planets/resolution.cl"
+#include "planets/particle_map.cl"
 
 // As in system_map.cl, the low parts hold the state from before a corrector while the map is
 // active. The w of `x` holds the offset that the particle has drifted to, and that of `v` its
@@ -12,6 +11,8 @@ typedef struct {
 
 // After this many of radau's steps, a particle leaves the rest of the table to another launch.
 #define STEPS_A_LAUNCH 512
+// So many of the map's rows take about as long as a step of radau, which other lanes may wait for.
+#define MAP_RUN 8
 
 // The polynomial of degree 7 that leaves and meets two Kepler orbits up to their jerks.
 INLINE void fit_path(global Path* path, const Phase* ends, double gm, double length) {
@@ -77,128 +78,85 @@ kernel void start_particles(Rules rules, global const Potential* potentials,
   rates2[i] = fastest;
 }
 
-// False, with nothing done, if the step cannot resolve the particle.
-INLINE bool kick_particle(Movers* particle, Rules rules) {
-  global const Row* row = particle->row;
-  Path* path = particle->path;
-  double3 a = row->indirect.xyz;
-  const double length = row->length, own = clearance2(path->v, 0, particle->radius, length);
-  // The quick test alone, with no branch, so that the terms can overlap.
-  bool clear = norm2(path->x) > own + sources(row)[0].path.a.z;
-  if (RELATIVITY) {
-    const double gm = sources(row)[0].gm;
-    a = plus(a, gm, relativistic_pull(phase(path->x, path->v), gm, 0, rules));
-  }
-#pragma unroll 2
-  for (int j = 1; j < row->count; ++j) {
-    global const Source* source = sources(row) + j;
-    const double3 gap = path->x - source->path.x;
-    clear &= norm2(gap) > own + source->path.a.z;
-    a = plus(a, -source->gm * inverse_cube_of(norm2(gap)), gap);
-  }
-  for (int j = 0; !clear && j < row->count; ++j) {
-    global const Source* source = sources(row) + j;
-    const Phase gap = phase(path->x - source->path.x, path->v - source->path.v);
-    const double reach =
-        EVENTS ? fmax(particle->radius + source->radius, rules.encounter_distance) : 0;
-    if (is_unresolved(gap, source->gm, source->zone2, j == 0 ? 0 : norm2(path->x), reach, length)) {
-      return false;
-    }
-  }
-  path->v = plus(path->v, row->indirect.w, a);
-  return true;
+INLINE Movers load_particle(Particle stored, int body, global const double* radius) {
+  const Movers particle = {
+      .path = {{stored.x.xyz, stored.v.xyz, stored.x_low.xyz, stored.v_low.xyz}},
+      .radius = MERGE || HALT ? radius[body] : 0,
+      .body = body,
+      .flags = stored.v.w};
+  return particle;
 }
 
-// Returns whether radau must cross the row.
-INLINE bool follow_map(Movers* particle, double* offset, World world) {
-  global const Row* row = particle->row;
-  Path* path = particle->path;
-  const int kind = row->kind;
-  if (kind == ENTER_ROW) {
-    path->x -= row->origin.x;
-    path->v -= row->origin.v;
-    *offset = 0;
-  }
-  if (kind == ABANDON_ROW || (kind != CORRECT_ROW && (particle->flags & TROUBLED))) {
-    path->x = path->x_low;
-    path->v = path->v_low;
-    *offset = 0;
-    particle->flags &= ~TROUBLED;
-  }
-  // To the kick; and back to the step's start if that cannot be given.
-  for (double due = row->offset;; due = 0) {
-    if (due != *offset) {
-      const Phase moved =
-          kepler(phase(path->x, path->v), sources(row)[0].gm, (due - *offset) * row->length);
-      path->x = moved.x;
-      path->v = moved.v;
-      *offset = due;
-    }
-    if (kind == STEP_ROW && due == 0) {
-      path->x_low = path->v_low = 0;
-      return true;
-    }
-    if ((kind != STEP_ROW && kind != CORRECT_ROW) || kick_particle(particle, world.rules)) break;
-    if (kind == STEP_ROW) continue;
-    particle->flags |= TROUBLED;
+INLINE Particle to_store(const Movers* particle, double offset, int index) {
+  const Path* path = particle->path;
+  const Particle stored = {(double4)(path->x, offset), (double4)(path->v, particle->flags),
+                           (double4)(path->x_low, index),
+                           (double4)(path->v_low, particle->elapsed)};
+  return stored;
+}
+
+// Follows the map from the row `index` up to `end`, or to one that radau must cross, and returns
+// the row that it has reached.
+INLINE int follow_rows(Movers* particle, double* offset, World world, global char* table,
+                       int member_count, int index, int end) {
+  for (; index < end && !(particle->flags & (CROSSING | ABSORBED)); ++index) {
+    particle->row = table_row(table, member_count, index);
+    if (is_mapped(particle->row) && !follow_map(particle, offset, world)) continue;
+    particle->flags |= CROSSING;
     break;
   }
-
-  const double limit = world.rules.escape_distance;
-  const Phase out = minus(phase(path->x, path->v), row->centre);
-  const bool watched = kind == STEP_ROW || (kind >= LEAVE_ROW && is_end(row->time, world.rules));
-  if (EVENTS && watched && limit > 0 && !(particle->flags & ESCAPED) &&
-      norm2(out.x) > limit * limit) {
-    particle->flags |= ESCAPED;
-    log_event(world, make_event(ESCAPE, fma((double)row->offset, row->length, row->time),
-                                particle->body, -1, out));
-  }
-  if (kind == STEP_ROW) {
-    *offset -= 1;
-  } else if (kind == ENTER_ROW || kind == SAVE_ROW) {
-    path->x_low = path->x;
-    path->v_low = path->v;
-  } else if (kind != CORRECT_ROW) {
-    path->x += row->origin.x;
-    path->v += row->origin.v;
-    path->x_low = path->v_low = 0;
-  }
-  return false;
+  return index;
 }
 
-// From the first row, or else from where the last launch left each particle.
-kernel void advance_particles(Rules rules, global const Potential* potentials, global Log* log,
-                              global char* table, int rows, global const int* members,
-                              int member_count, global const double* radius, int first, int end,
-                              int resumed, global Particle* particles) {
+// `stragglers` is a count, and then the numbers of as many particles.
+#define TABLE_PARAMETERS                                                                          \
+  Rules rules, global const Potential *potentials, global Log *log, global char *table, int rows, \
+      global const int *members, int member_count, global const double *radius, int first,        \
+      int end, global Particle *particles, global int *stragglers
+
+// Takes particles from the first row for as long as the map can, and lists those that it leaves.
+// Without radau in it, this needs half the registers, and no lane waits for another's encounter.
+kernel void map_particles(TABLE_PARAMETERS) {
   const int i = first + get_global_id(0);
   if (i >= end) return;
   const World world = {rules, potentials, log};
+  Movers particle = load_particle(particles[i], members[member_count + i], radius);
+  double offset = particles[i].x.w;
+  const int index = follow_rows(&particle, &offset, world, table, member_count, 0, rows);
+  particles[i] = to_store(&particle, offset, index);
+  if (particle.flags & CROSSING) stragglers[1 + atomic_inc(stragglers)] = i;
+}
+
+// Takes the stragglers on, or without a map all particles: from the first row, or else from where
+// the last launch left each. They are dealt out to `spread` work-groups before any gets a second.
+kernel void advance_particles(TABLE_PARAMETERS, int resumed, int spread) {
+  const int count = MAPPING ? stragglers[0] : end - first;
+  const int groups = max(spread, (count - 1) / (int)get_local_size(0) + 1);
+  const int entry = get_local_id(0) * groups + get_group_id(0);
+  if (get_group_id(0) >= groups || entry >= count) return;
+  const int i = MAPPING ? stragglers[1 + entry] : first + entry;
+  const World world = {rules, potentials, log};
   const Particle stored = particles[i];
-  Movers particle = {.path = {{stored.x.xyz, stored.v.xyz, stored.x_low.xyz, stored.v_low.xyz}},
-                     .elapsed = resumed ? stored.v_low.w : 0,
-                     .body = members[member_count + i],
-                     .flags = stored.v.w};
-  particle.radius = MERGE || HALT ? radius[particle.body] : 0;
+  Movers particle = load_particle(stored, members[member_count + i], radius);
+  particle.elapsed = MAPPING || resumed ? stored.v_low.w : 0;
   double offset = stored.x.w;
-  int index = resumed ? stored.x_low.w : 0;
+  int index = MAPPING || resumed ? stored.x_low.w : 0;
   for (int steps = 0; index < rows && !(particle.flags & ABSORBED);) {
     if (steps >= STEPS_A_LAUNCH) {
       atom_inc(&log->unfinished_particles);
       break;
     }
+    index = follow_rows(&particle, &offset, world, table, member_count, index,
+                        min(rows, index + MAP_RUN));
+    if (!(particle.flags & CROSSING)) continue;
     particle.row = table_row(table, member_count, index);
-    if (particle.elapsed > 0 || !is_mapped(particle.row) || follow_map(&particle, &offset, world)) {
-      steps += cross_row(&particle, world);
-      if (particle.elapsed < particle.row->length) continue;
-    }
+    steps += cross_row(&particle, world);
+    if (particle.elapsed < particle.row->length) continue;
     particle.elapsed = 0;
+    particle.flags &= ~CROSSING;
     ++index;
   }
-  const Path* path = particle.path;
-  const Particle moved = {(double4)(path->x, offset), (double4)(path->v, particle.flags),
-                          (double4)(path->x_low, index), (double4)(path->v_low, particle.elapsed)};
-  particles[i] = moved;
+  particles[i] = to_store(&particle, offset, index);
 }
 
 kernel void show_particles(global const Particle* particles, global const int* members,

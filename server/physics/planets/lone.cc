@@ -11,6 +11,8 @@ namespace orrery::physics {
 namespace {
 
 constexpr size_t kParticleBytes = 128;  // Particle of kernels/planets/particles.cl.
+// The particle with the worst encounter holds up a whole table, so tables are as long as may be.
+constexpr double kTableSeconds = 0.1;
 
 // Course of kernels/planets/system.cl, member for member.
 struct Course {
@@ -156,9 +158,12 @@ class LoneSystem : public AdaptiveIntegrator {
     ASSIGN_OR_RETURN(show_, programs.MakeKernel(key, "show_system"));
     ASSIGN_OR_RETURN(field_, programs.MakeKernel(key, "sum_field"));
     if (particles_ == 0) return absl::OkStatus();
+    pace_ = Pace(64, kTableSeconds);
     key = PlanetProgram("particles.cl", state_, options_);
     key.defines["IN_REGISTERS"] = 1;
-    key.register_limit = 128;
+    key.register_limit = 96;
+    ASSIGN_OR_RETURN(map_particles_, programs.MakeKernel(key, "map_particles"));
+    key.register_limit = 255;
     ASSIGN_OR_RETURN(start_particles_, programs.MakeKernel(key, "start_particles"));
     ASSIGN_OR_RETURN(join_rows_, programs.MakeKernel(key, "join_rows"));
     ASSIGN_OR_RETURN(advance_particles_, programs.MakeKernel(key, "advance_particles"));
@@ -168,7 +173,7 @@ class LoneSystem : public AdaptiveIntegrator {
 
   absl::Status Allocate() {
     constexpr int kTableBytes = 8 << 20;
-    constexpr int kMostRows = 512;
+    constexpr int kMostRows = 2048;
     opencl::BufferPool& pool = device_.pool();
     for (Track* track : {&own_, &copy_}) {
       ASSIGN_OR_RETURN(track->slot, pool.AcquireZeros(slot_bytes_));
@@ -278,12 +283,22 @@ class LoneSystem : public AdaptiveIntegrator {
     const int paced = std::max(64, particle_pace_.work() / track.rows);
     launched_ = resumed ? track.particles_begun : end / 2 < paced ? end : paced;
     // On a CPU, a few particles should still reach every core.
-    const int group = device_.info().is_cpu ? 8 : 64;
+    const int group = device_.info().is_cpu ? 8 : 32;
+    const int groups = (launched_ + group - 1) / group;
+    const int spread = std::min(launched_, 8 * device_.info().compute_units);
+    // The first arguments are TABLE_PARAMETERS. Until the next frame, the field is free for a list.
+    const auto launch = [&](cl::Kernel& kernel, int64_t group_count, const auto&... rest) {
+      return device_.queues().Launch(kernel, {group_count, group}, rules_, *state_.externals,
+                                     log_.buffer(), *table_, track.rows, *extras_.members, massive_,
+                                     *extras_.radius, end - launched_, end, *track.particles,
+                                     *state_.field, rest...);
+    };
     particle_pace_.Start();
-    return device_.queues().Launch(advance_particles_, {(launched_ + group - 1) / group, group},
-                                   rules_, *state_.externals, log_.buffer(), *table_, track.rows,
-                                   *extras_.members, massive_, *extras_.radius, end - launched_,
-                                   end, resumed, *track.particles);
+    if (options_.mapping && !resumed) {
+      RETURN_IF_ERROR(device_.queues().Clear(*state_.field, 0, sizeof(cl_int4)));
+      RETURN_IF_ERROR(launch(map_particles_, groups));
+    }
+    return launch(advance_particles_, std::max(groups, spread), resumed, spread);
   }
 
   // Waits for a launch of particles alone, and returns as FillTable does.
@@ -365,10 +380,10 @@ class LoneSystem : public AdaptiveIntegrator {
   EventLog log_;
   Track own_;
   Track copy_;
-  Pace pace_{64};             // In the map's steps.
-  Pace particle_pace_{4096};  // In particles times rows.
+  Pace pace_{64};                            // In the map's steps.
+  Pace particle_pace_{4096, kTableSeconds};  // In particles times rows.
   cl::Kernel start_, advance_, show_, field_;
-  cl::Kernel start_particles_, join_rows_, advance_particles_, show_particles_;
+  cl::Kernel start_particles_, join_rows_, map_particles_, advance_particles_, show_particles_;
 };
 
 }  // namespace

@@ -56,26 +56,26 @@ struct Extras {
   opencl::Buffer absorbed;  // int32_t; likewise.
 };
 
-// How much work, in any unit, makes a launch of about 40 ms. The Throttle's own measure will not
-// do: a launch lasts as long as its slowest work-item, however few are busy.
+// How much work, in any unit, makes a launch of about `seconds`. The Throttle's own measure will
+// not do: a launch lasts as long as its slowest work-item, however few are busy.
 class Pace {
  public:
-  explicit Pace(double first) : work_(first) {}
+  explicit Pace(double first, double seconds = 0.04) : work_(first), seconds_(seconds) {}
 
   int work() const { return static_cast<int>(work_); }
   void Start() { started_ = Clock::now(); }
   // The launch has ended, after `used` work.
   void Note(double used) {
-    constexpr double kSeconds = 0.04;
     const double took = std::chrono::duration<double>(Clock::now() - started_).count();
-    if (took < kSeconds && used < work_ / 2) return;
-    work_ = std::clamp(used * kSeconds / took, 1.0, std::min(4 * work_, 1e9));
+    if (took < seconds_ && used < work_ / 2) return;
+    work_ = std::clamp(used * seconds_ / took, 1.0, std::min(4 * work_, 1e9));
   }
 
  private:
   using Clock = std::chrono::steady_clock;
 
   double work_;
+  double seconds_;
   Clock::time_point started_;
 };
 
