@@ -31,6 +31,9 @@ INLINE double3 offset_in_run(global const double* position, double per_length, i
 
 // Raises each run's extent, as the bits of a float, to the largest offset in it.
 kernel void measure_runs(RUN_PARAMETERS, global uint* status) {
+  local uint largest_of_first;  // Nearly all would raise that one, and wait for each other.
+  if (get_local_id(0) == 0) largest_of_first = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
   const int stride = get_local_size(0);
   int i = get_group_id(0) * stride * MEASURED + get_local_id(0), run = -1;
   float largest = 0;
@@ -38,7 +41,8 @@ kernel void measure_runs(RUN_PARAMETERS, global uint* status) {
   for (int k = 0; k <= MEASURED; ++k, i += stride) {
     const int start = k == MEASURED || i >= count ? -1 : round ? runs[i] : 0;
     if (start != run) {
-      if (largest > 0) atomic_max(extents + run / LEAF, as_uint(largest));
+      if (largest > 0 && run == 0) atomic_max(&largest_of_first, as_uint(largest));
+      if (largest > 0 && run > 0) atomic_max(extents + run / LEAF, as_uint(largest));
       run = start;
       largest = 0;
     }
@@ -49,6 +53,8 @@ kernel void measure_runs(RUN_PARAMETERS, global uint* status) {
     crowded |= round && extent > 0 && i - start >= CROWD;
   }
   if (crowded) atomic_or(status + ANOTHER_ROUND, 1);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (get_local_id(0) == 0 && largest_of_first > 0) atomic_max(extents, largest_of_first);
 }
 
 // Two zeros after each of 21 bits.
