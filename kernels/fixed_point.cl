@@ -14,8 +14,6 @@
 #define POTENTIAL_QUANTA 0x1p40f
 // In float64 a second integer holds this many parts of a quantum.
 #define LOW_PARTS 0x1p40
-// From this reach on, float32 pair terms can underflow.
-#define REPAIR_REACH 0x1p16f
 
 typedef struct {
   global long* high;

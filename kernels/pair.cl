@@ -10,6 +10,11 @@
 // to expect there.
 #define MAX_REACH 0x1p18f
 
+// From this reach on, float32 pair terms can underflow.
+#define REPAIR_REACH 0x1p16f
+
+// At this share of the reach, positions rounded to float32 put about 4e-6 on a pair's force.
+#define CLOSE (1.0f / 48)
 // Closer than this times the reach, two floats a coordinate no longer give a pair's separation to
 // 22 bits.
 #define TOO_CLOSE 0x1p-27f
@@ -20,6 +25,11 @@ typedef struct {
   real softening2;
 } Body;
 
+INLINE float reach_of(float3 rounded) {
+  const float distance = fmax(fabs(rounded.x), fmax(fabs(rounded.y), fabs(rounded.z)));
+  return as_float(as_int(fmin(fmax(distance, 1.0f), MAX_REACH)) & 0x7f800000);
+}
+
 // Past the last body there are massless ones, far away.
 INLINE Body load_body(global const double* position, global const double* mass, int i, int count,
                       Units units) {
@@ -29,9 +39,8 @@ INLINE Body load_body(global const double* position, global const double* mass, 
   const double3 centre = (double3)(units.centre[0], units.centre[1], units.centre[2]);
   const double3 centred = (given - centre) * units.per_length;
   const float3 rounded = convert_float3(centred);
-  const float distance = fmax(fabs(rounded.x), fmax(fabs(rounded.y), fabs(rounded.z)));
   Body body;
-  body.low.w = as_float(as_int(fmin(fmax(distance, 1.0f), MAX_REACH)) & 0x7f800000);
+  body.low.w = reach_of(rounded);
   body.high.w = given_mass * units.per_mass;
   body.softening2 = body_softening2(mass, min(i, count - 1), count, units);
 #if REAL_BITS == 32

@@ -5,21 +5,23 @@
 // and hands that source's running sums to its neighbour.
 //
 // A block is first done the quick way. In float32 that uses one float a coordinate, which is too
-// coarse for a pair that is close compared with its reach. A block with such a pair is done again
-// the careful way, with two floats a coordinate; so are the blocks of the tile itself, and all
-// blocks unless the softening is one Plummer length.
+// coarse for a pair that is close compared with its reach. A few such pairs are mended one by one,
+// the careful way, with two floats a coordinate. A block with more is done again in that way; so
+// are the blocks of the tile itself, and all blocks unless the softening is one Plummer length.
 //
-// Defines: TARGETS, UNROLL (turns).
+// Defines: TARGETS, UNROLL (turns), EQUAL_MASSES.
 #include "fixed_point.cl"
 
 #define TILE (LANES * TARGETS)
 #define FOR_TARGETS(t) PRAGMA(unroll) for (int t = 0; t < TARGETS; ++t)
 
-// At this share of the reach, rounded positions put about 4e-6 on a pair's force.
-#define CLOSE (1.0f / 48)
 // Where block after block has a close pair, as in a clump far from the centre, only two in this
 // many try the quick way.
 #define CAREFUL_RUN 16
+// So many of a block's sources may be mended. None may have a pair closer than this times its
+// reach: the quick pull could then be so wrong that taking it back would leave its rounding behind.
+#define MOST_MENDED 4
+#define LEAST_MENDED 0x1p-16f
 
 // The quick way sums forces, not accelerations: both bodies then use one product, which saves
 // register reads, and those are what limits the loop. Masses are boosted to keep the product in
@@ -38,10 +40,35 @@ typedef struct {
   real softening2[OWN_SOFTENING ? LANES : 1];
   real4 on_target[TARGETS][LANES];  // As of the last block that was accepted.
   real relay[LANES];
+  float close2[LANES];  // By source: the r^2 under which its pairs need mending, or 0.
 } Shared;
 
 INLINE real4 boosted(Body body) {
   return (real4)(body.high.xyz, fmax(body.high.w, LEAST_MASS) * BOOST);
+}
+
+// What turns a body's acceleration into the quick way's sum. With equal masses that has none in it.
+INLINE real quick_scale(Body body) {
+  return EQUAL_MASSES ? 1 / (body.high.w * CUBE_FACTOR) : boosted(body).w * BOOST;
+}
+
+INLINE real4 as_source(Body body) { return (real4)(body.high.xyz, boosted(body).w * CUBE_FACTOR); }
+
+// Adds a pair's pull to both sums, and returns its r^2.
+INLINE real quick_pair(real4 target, real4 source, real softening2, Sums* on_target,
+                       Sums* on_source) {
+  const real dx = source.x - target.x, dy = source.y - target.y, dz = source.z - target.z;
+  const real r2 = length2(dx, dy, dz, softening2), cube = scaled_inverse_cube(r2);
+  const real weight = EQUAL_MASSES ? cube : cube * target.w * source.w;
+  add_pull(on_target, weight, dx, dy, dz, r2);
+  add_pull(on_source, weight, dx, dy, dz, r2);
+  return r2;
+}
+
+INLINE Targets as_target(Body body) {
+  const Targets target = {body.high.x, body.high.y, body.high.z,      body.high.w,    body.low.x,
+                          body.low.y,  body.low.z,  too_close2(body), body.softening2};
+  return target;
 }
 
 INLINE void share_sources(real4 source, local real4* to) {
@@ -57,43 +84,68 @@ INLINE void hand_on(Sums* sums, local Shared* shared) {
   if (POTENTIAL) sums->potential = from_next_lane(sums->potential, shared->relay);
 }
 
-// Adds the block's forces to `on_target`, and gives the pull on this lane's own source. Returns
-// false if the block needs the careful way.
-INLINE bool quick_block(const real4* targets, Body own, real softening2, local Shared* shared,
-                        Sums* on_target, real4* on_own) {
-  share_sources(boosted(own), shared->high);
+// Adds the block's forces to `on_target`, and gives the pull on this lane's own source. Returns how
+// many sources have a close pair, which is more than can be mended if one is very close.
+INLINE int quick_block(const real4* targets, Body own, real softening2, local Shared* shared,
+                       Sums* on_target, real4* on_own) {
+  share_sources(as_source(own), shared->high);
   Sums on_source = no_sums();
   float nearest2 = MAXFLOAT;
   UNROLL_TURNS(UNROLL)
   for (int turn = 0; turn < LANES; ++turn) {
     const real4 source = shared->high[get_local_id(0) + turn];
     FOR_TARGETS(t) {
-      const real dx = source.x - targets[t].x;
-      const real dy = source.y - targets[t].y;
-      const real dz = source.z - targets[t].z;
-      const real r2 = length2(dx, dy, dz, softening2);
-      const real weight = inverse_cube(r2) * targets[t].w * source.w;
-      add_pull(&on_target[t], weight, dx, dy, dz, r2);
-      add_pull(&on_source, weight, dx, dy, dz, r2);
+      const real r2 = quick_pair(targets[t], source, softening2, &on_target[t], &on_source);
       // As integers, which order alike: some GPUs then take the least of three at once.
       if (REAL_BITS == 32) nearest2 = as_float(min(as_int(nearest2), as_int((float)r2)));
     }
     if (REAL_BITS == 32) nearest2 = from_next_lane(nearest2, shared->relay);
     hand_on(&on_source, shared);
   }
-  *on_own = total(on_source) * (1 / (boosted(own).w * BOOST));
-  const float close = (float)own.low.w * CLOSE;
-  return REAL_BITS == 64 ||
-         count_lanes(nearest2 < close * close + softening2, (local uint*)shared->relay) == 0;
+  *on_own = total(on_source) * (EQUAL_MASSES ? own.high.w * CUBE_FACTOR : 1 / quick_scale(own));
+  if (REAL_BITS == 64) return 0;
+  const float reach2 = own.low.w * own.low.w, close2 = reach2 * (CLOSE * CLOSE) + softening2;
+  shared->close2[get_local_id(0)] = nearest2 < close2 ? close2 : 0;
+  const bool hopeless = !(nearest2 >= reach2 * (LEAST_MENDED * LEAST_MENDED));
+  return scan_lanes(hopeless ? LANES : nearest2 < close2, (local uint*)shared->relay).total;
 }
+
+#if REAL_BITS == 32
+// Puts the careful pull in place of the quick one, for the close pairs of the block's source k.
+// Returns the change of the pull on it.
+INLINE real4 mend_source(global const double* position, global const double* mass,
+                         const real4* targets, int tile, int first_source, int k, int count,
+                         Units units, local Shared* shared) {
+  const int lane = get_local_id(0);
+  uint close = 0;
+  FOR_TARGETS(t) {
+    const real3 d = shared->high[k].xyz - targets[t].xyz;
+    close |= (length2(d.x, d.y, d.z, softening2(units)) < shared->close2[k]) << t;
+  }
+  real4 change = 0;
+  for (; close != 0; close &= close - 1) {
+    const int t = popcount(~close & (close - 1));
+    const Body body = load_body(position, mass, tile + t * LANES + lane, count, units);
+    const Body source = load_body(position, mass, first_source + k, count, units);
+    const Targets target = as_target(body);
+    Sums on_target = no_sums(), on_source = no_sums(), quick = no_sums(), same = no_sums();
+    interact(&target, -1, source, &on_target, &on_source);
+    quick_pair(boosted(body), as_source(source), softening2(units), &quick, &same);
+    shared->on_target[t][lane] += total(on_target) * quick_scale(body) - total(quick);
+    change += total(on_source) - total(quick) * (1 / quick_scale(source));
+  }
+  local uint* relay = (local uint*)shared->relay;
+  return (real4)(sum_lanes(change.x, relay), sum_lanes(change.y, relay), sum_lanes(change.z, relay),
+                 POTENTIAL ? sum_lanes(change.w, relay) : 0);
+}
+#endif
 
 // Pairs 32 targets, of which this lane's is body i, with those sources of the block that come
 // after them. Returns the pull on this lane's target.
 INLINE real4 careful_targets(Body body, int i, int first_source, int count, local Shared* shared,
                              Sums* on_source) {
   const int lane = get_local_id(0);
-  const Targets target = {body.high.x, body.high.y, body.high.z,      body.high.w,    body.low.x,
-                          body.low.y,  body.low.z,  too_close2(body), body.softening2};
+  const Targets target = as_target(body);
   Sums on_target = no_sums();
   UNROLL_TURNS(4)
   for (int turn = 0; turn < LANES; ++turn) {
@@ -124,21 +176,21 @@ INLINE real4 careful_block(global const double* position, global const double* m
     const int i = tile + t * LANES + lane;
     const Body body = load_body(position, mass, i, count, units);
     shared->on_target[t][lane] +=
-        careful_targets(body, i, first_source, count, shared, &on_source) *
-        (boosted(body).w * BOOST);
+        careful_targets(body, i, first_source, count, shared, &on_source) * quick_scale(body);
   }
   return total(on_source);
 }
 
-// Work-group (g, r) takes tile first_tile + r. The tile's sources are dealt out, block by block,
-// to as many groups as give each `span` sources.
+// Work-group (r, g) takes tile first_tile + r, so the slow blocks of the tiles themselves start
+// first. The tile's sources are dealt out, block by block, to as many groups as give each `span`
+// sources.
 kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void sweep(SWEEP_PARAMETERS, int span,
                                                                      int first_tile,
                                                                      int first_group) {
   local Shared shared;
   const int lane = get_local_id(0);
-  const int tile = (first_tile + get_group_id(1)) * TILE;
-  const int group = first_group + get_group_id(0);
+  const int tile = (first_tile + get_group_id(0)) * TILE;
+  const int group = first_group + get_group_id(1);
   const int groups = (count - tile + span - 1) / span;
   if (group >= groups) return;
   const Accumulators sums = {high, low, overflowed, count, limit};
@@ -155,13 +207,29 @@ kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void sweep(SWEEP_PARAM
   for (int first = tile + group * LANES; first < count; first += groups * LANES) {
     const Body own = load_body(position, mass, first + lane, count, units);
     real4 on_own;
-    if (!SPLINE && !OWN_SOFTENING && first >= tile + TILE && careful_blocks % CAREFUL_RUN < 2 &&
-        quick_block(targets, own, softening2(units), &shared, on_target, &on_own)) {
+    // Past the last body, masses are not equal.
+    const bool quick = !SPLINE && !OWN_SOFTENING && first >= tile + TILE &&
+                       careful_blocks % CAREFUL_RUN < 2 && !(EQUAL_MASSES && first + LANES > count);
+    const int close =
+        quick ? quick_block(targets, own, softening2(units), &shared, on_target, &on_own) : LANES;
+    if (close <= MOST_MENDED) {
       careful_blocks = 0;
       FOR_TARGETS(t) shared.on_target[t][lane] = total(on_target[t]);
+#if REAL_BITS == 32
+      sync_lanes();
+#pragma unroll 1
+      for (int mended = 0, k = 0; mended < close; ++mended, ++k) {
+        while (shared.close2[k] == 0) ++k;
+        const real4 change =
+            mend_source(position, mass, targets, tile, first, k, count, units, &shared);
+        on_own += lane == k ? change : 0;
+      }
+#endif
     } else {
       careful_blocks += first >= tile + TILE;
       on_own = careful_block(position, mass, tile, first, count, units, &shared);
+    }
+    if (close > 0) {
       FOR_TARGETS(t) {
         const real4 sum = shared.on_target[t][lane];
         on_target[t] = (Sums){sum.x, sum.y, sum.z, sum.w};
@@ -172,7 +240,7 @@ kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void sweep(SWEEP_PARAM
 
   FOR_TARGETS(t) {
     const int i = tile + t * LANES + lane;
-    deposit(sums, i, load_body(position, mass, i, count, units).low.w,
-            total(on_target[t]) * (1 / (targets[t].w * BOOST)));
+    const Body body = load_body(position, mass, i, count, units);
+    deposit(sums, i, body.low.w, total(on_target[t]) * (1 / quick_scale(body)));
   }
 }

@@ -38,16 +38,11 @@ absl::StatusOr<std::unique_ptr<Queues>> Queues::Create(const DeviceInfo& info) {
   cl_int code = CL_SUCCESS;
   queues->context_ = cl::Context(info.handle, nullptr, nullptr, nullptr, &code);
   RETURN_IF_ERROR(Check(code, "create a context"));
-  for (cl::CommandQueue* queue : {&queues->compute_, &queues->copy_}) {
+  for (cl::CommandQueue* queue : {&queues->compute_, &queues->copy_, &queues->aside_}) {
     *queue = cl::CommandQueue(queues->context_, info.handle, 0, &code);
     RETURN_IF_ERROR(Check(code, "create a queue"));
   }
   return queues;
-}
-
-absl::Status Queues::Enqueue(cl::Kernel& kernel, Grid grid) {
-  return Check(compute_.enqueueNDRangeKernel(kernel, cl::NullRange, grid.global(), grid.local()),
-               "launch a kernel");
 }
 
 absl::Status Queues::Clear(const cl::Buffer& buffer, size_t start, size_t bytes) {
@@ -58,10 +53,10 @@ absl::Status Queues::Copy(const cl::Buffer& from, const cl::Buffer& to, size_t b
   return Check(compute_.enqueueCopyBuffer(from, to, 0, 0, bytes), "copy a buffer");
 }
 
-absl::StatusOr<cl::Event> Queues::Mark() {
+absl::StatusOr<cl::Event> Queues::MarkOn(cl::CommandQueue& queue) {
   cl::Event event;
-  RETURN_IF_ERROR(Check(compute_.enqueueMarkerWithWaitList(nullptr, &event), "enqueue a marker"));
-  RETURN_IF_ERROR(Check(compute_.flush(), "flush the compute queue"));
+  RETURN_IF_ERROR(Check(queue.enqueueMarkerWithWaitList(nullptr, &event), "enqueue a marker"));
+  RETURN_IF_ERROR(Check(queue.flush(), "flush a queue"));
   return event;
 }
 

@@ -1,4 +1,5 @@
-// A device's context and its two in-order queues.
+// A device's context and its in-order queues: compute, copy, and one aside for long runs of
+// launches that the other two should not wait behind.
 #ifndef ORRERY_SERVER_OPENCL_QUEUES_H_
 #define ORRERY_SERVER_OPENCL_QUEUES_H_
 
@@ -30,7 +31,7 @@ struct Grid {
 
 template <typename... Arguments>
 absl::Status SetArguments(cl::Kernel& kernel, const Arguments&... arguments) {
-  cl_uint index = 0;
+  [[maybe_unused]] cl_uint index = 0;
   cl_int code = CL_SUCCESS;
   ((code = code != CL_SUCCESS ? code : kernel.setArg(index++, arguments)), ...);
   return Check(code, "set a kernel's argument");
@@ -41,15 +42,23 @@ class Queues {
  public:
   static absl::StatusOr<std::unique_ptr<Queues>> Create(const DeviceInfo& info);
 
+  template <typename... Arguments>
+  static absl::Status LaunchOn(cl::CommandQueue& queue, cl::Kernel& kernel, Grid grid,
+                               const Arguments&... arguments) {
+    const absl::Status status = SetArguments(kernel, arguments...);
+    if (!status.ok()) return status;
+    return Check(queue.enqueueNDRangeKernel(kernel, cl::NullRange, grid.global(), grid.local()),
+                 "launch a kernel");
+  }
+
   // Enqueues a kernel on the compute queue.
   template <typename... Arguments>
   absl::Status Launch(cl::Kernel& kernel, Grid grid, const Arguments&... arguments) {
-    const absl::Status status = SetArguments(kernel, arguments...);
-    return status.ok() ? Enqueue(kernel, grid) : status;
+    return LaunchOn(compute_, kernel, grid, arguments...);
   }
 
   // The same, with the arguments that it has.
-  absl::Status Enqueue(cl::Kernel& kernel, Grid grid);
+  absl::Status Enqueue(cl::Kernel& kernel, Grid grid) { return Launch(kernel, grid); }
 
   // Lets a kernel run at the same time as what `others` enqueues, which must use no memory that it
   // writes, and write none that it uses. What is enqueued later waits for both.
@@ -62,7 +71,8 @@ class Queues {
   absl::Status Copy(const cl::Buffer& from, const cl::Buffer& to, size_t bytes);
 
   // An event for all that the compute queue has been given so far, which is also set going.
-  absl::StatusOr<cl::Event> Mark();
+  absl::StatusOr<cl::Event> Mark() { return MarkOn(compute_); }
+  static absl::StatusOr<cl::Event> MarkOn(cl::CommandQueue& queue);
 
   // Whether the device runs dry when a wait ends late.
   enum class Haste { kPrompt, kLazy };
@@ -81,12 +91,14 @@ class Queues {
   const cl::Context& context() const { return context_; }
   cl::CommandQueue& compute() { return compute_; }
   cl::CommandQueue& copy() { return copy_; }
+  cl::CommandQueue& aside() { return aside_; }
 
  private:
   DeviceInfo info_;
   cl::Context context_;
   cl::CommandQueue compute_;
   cl::CommandQueue copy_;
+  cl::CommandQueue aside_;
   std::atomic<int64_t> ticks_ = 0;
 };
 

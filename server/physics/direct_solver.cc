@@ -17,6 +17,9 @@ constexpr double kRepairCost = 4;
 // Up to this many launches would repair every body: then it is not worth asking how many need it.
 constexpr int kBlindRepairLaunches = 4;
 
+// In the second dimension of a launch.
+constexpr int64_t kMostGroups = 65535;
+
 // Sums lie in blocks of this many bodies.
 constexpr int kBlock = 32;
 
@@ -80,14 +83,17 @@ class DirectSolver : public DivisibleSolver {
       const double row_work = WorkFrom(row * tile) - WorkFrom((row + 1) * tile);
       const double budget = state_.throttle.budget();
       Grid grid = {.groups = row_groups - group, .group_size = tuning_.lanes ? 32 : 1};
-      if (group == 0 && row_work <= budget) {
+      if (group == 0 && row_work <= budget && row_groups <= kMostGroups) {
         const double rows = total - done <= budget ? end_tile : budget / row_work;
-        grid.rows = std::min<int64_t>(std::min(rows, 65535.0), end_tile - row);
+        grid.rows = std::min<int64_t>(std::min<double>(rows, kMostGroups), end_tile - row);
       } else {
         const double groups = row_groups * budget / row_work;
         grid.groups = std::min<double>(grid.groups, std::max<double>(groups, ComputeUnits()));
       }
-      RETURN_IF_ERROR(LaunchOnSums(sweep_[evaluation.with_potential], grid, evaluation,
+      grid.groups = std::min(grid.groups, kMostGroups);
+      // sweep_lanes.cl has its rows in the first dimension.
+      const Grid launched = tuning_.lanes ? Grid{grid.rows, grid.group_size, grid.groups} : grid;
+      RETURN_IF_ERROR(LaunchOnSums(sweep_[evaluation.with_potential], launched, evaluation,
                                    tuning_.span, static_cast<int>(row), static_cast<int>(group)));
       const double work =
           (WorkFrom(row * tile) - WorkFrom((row + grid.rows) * tile)) * grid.groups / row_groups;
@@ -155,7 +161,10 @@ class DirectSolver : public DivisibleSolver {
       key.file = "sweep_lanes.cl";
       // The potential makes a turn longer, and the loop must fit the instruction cache.
       const int unroll = std::max(1, tuning_.unroll / (with_potential ? 2 : 1));
-      key.defines.insert({{"WIDTH", 1}, {"TARGETS", tuning_.tile / 32}, {"UNROLL", unroll}});
+      key.defines.insert({{"WIDTH", 1},
+                          {"TARGETS", tuning_.tile / 32},
+                          {"UNROLL", unroll},
+                          {"EQUAL_MASSES", state_.equal_masses}});
       key.register_limit = with_potential ? 0 : tuning_.register_limit;
     } else {
       key.file = "sweep_vectors.cl";

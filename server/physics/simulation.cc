@@ -57,12 +57,14 @@ absl::StatusOr<std::vector<Field>> Simulation::ReadField() {
 }
 
 absl::Status Simulation::Save(Motion& motion) {
+  RETURN_IF_ERROR(stepper_->Settle());
   if (!detour_) return Download(motion).status();
   motion = detour_->motion;
   return absl::OkStatus();
 }
 
 absl::Status Simulation::CheckFinite() {
+  RETURN_IF_ERROR(stepper_->Settle());
   std::array<int64_t, 1> step = {};
   RETURN_IF_ERROR(state_.device.transfer().Download(state_.fault, WritableBytes(step)));
   return step[0] == 0 ? absl::OkStatus() : NotFinite(step[0]);

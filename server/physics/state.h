@@ -38,6 +38,7 @@ struct State {
   const bool own_softening;
   // The bodies' own softenings in rising order, if there are at most eight different ones.
   const std::vector<double> softening_classes;
+  const bool equal_masses;  // And not 0.
 
   // The field is that of the bodies alone: kicks add the external potentials.
   opencl::Buffer mass;        // double; then as many softenings, if bodies have their own.

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "server/physics/convoy.h"
 #include "server/physics/force_solver.h"
 #include "server/physics/integrators.h"
 #include "server/physics/state.h"
@@ -28,6 +29,9 @@ class Stepper {
   // Goes from the cursor to the end of step `target`, and leaves the field and the potential there.
   // A cursor between steps must have its field.
   virtual absl::Status Advance(const Timeline& timeline, int64_t target) = 0;
+
+  // During a pause, call this before any use of the State's buffers.
+  virtual absl::Status Settle() { return absl::OkStatus(); }
 };
 
 // Launches kicks and drifts between the solver's evaluations.
@@ -47,6 +51,16 @@ inline constexpr int kFewBodies = 128;
 // Takes many steps a launch, in float64 whatever the job's precision is.
 absl::StatusOr<std::unique_ptr<Stepper>> MakeFewBodyStepper(State& state,
                                                             const Composition& method);
+
+// Up to this many, one launch an evaluation gains more than each pair once would.
+inline constexpr int kMostConvoyBodies = 16384;
+
+// Whether the system is so small, with one Plummer softening and no external potential.
+bool CanJoinConvoy(const State& state);
+
+// Sums directly, in launches that it shares with the convoy's other systems.
+std::unique_ptr<Stepper> MakeConvoyStepper(State& state, const Composition& method,
+                                           Precision precision, Convoy& convoy);
 
 }  // namespace orrery::physics
 

@@ -14,7 +14,7 @@ bool Suits(const Tuning& tuning, int count) {
     return value >= least && value <= most && std::has_single_bit(static_cast<unsigned>(value));
   };
   const auto partial_sums = [&] { return count / tuning.tile + count / tuning.span + 2; };
-  return is_power_of_two(tuning.tile, 64, tuning.lanes ? 256 : Granule(count)) &&
+  return is_power_of_two(tuning.tile, 64, std::min(tuning.lanes ? 512 : 1024, Granule(count))) &&
          is_power_of_two(tuning.unroll, 1, 32) && tuning.span >= 32 && tuning.span <= 1 << 16 &&
          tuning.span % 32 == 0 &&
          (tuning.register_limit == 0 ||
@@ -35,7 +35,8 @@ Tuning DefaultTuning(bool cpu, Precision precision, int count) {
           .tile = wide ? 256 : 128,
           .span = 32 * std::clamp(count / 8192, 1, 32),
           .unroll = wide && !mixed ? 4 : 8,
-          .register_limit = wide && !mixed ? 168 : 128};
+          .register_limit = wide && !mixed ? 168 : 128,
+          .convoy = true};
 }
 
 }  // namespace orrery::physics

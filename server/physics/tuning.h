@@ -12,6 +12,7 @@ struct Tuning {
   int span = 0;        // Sources a work-group; a multiple of 32.
   int unroll = 1;      // Turns.
   int register_limit = 0;
+  bool convoy = false;  // A system that can join one does, and then the rest does not apply.
 
   bool operator==(const Tuning&) const = default;
 };

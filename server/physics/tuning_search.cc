@@ -18,7 +18,7 @@ std::vector<Knob> KnobsOf(bool lanes, bool limits_registers) {
   if (!lanes) {
     return {{&Tuning::tile, {128, 256, 512, 1024}}, {&Tuning::span, {256, 512, 1024, 2048, 4096}}};
   }
-  std::vector<Knob> knobs = {{&Tuning::tile, {64, 128, 256}},
+  std::vector<Knob> knobs = {{&Tuning::tile, {64, 128, 256, 512}},
                              {&Tuning::span, {32, 64, 128, 256, 512, 1024, 2048}}};
   // Only there are turns unrolled.
   if (limits_registers) {

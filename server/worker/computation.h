@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "server/physics/convoy.h"
 #include "server/physics/throttle.h"
 #include "server/worker/exchange.h"
 #include "server/worker/recorder.h"
@@ -21,6 +22,7 @@ class Computation {
     const protocol::Start& start;
     opencl::Device& device;
     const Tunings& tunings;
+    physics::Convoy& convoy;
     physics::Throttle& throttle;
     std::shared_ptr<const Identities> identities;
     Exchange* exchange;  // Null for a job on one device.

@@ -38,7 +38,8 @@ Run::Run(protocol::Start& start, Workshop& workshop, Control& control, Exchange*
                     : workshop.Speed(start.spec().physics()),
                 [this] { return Pause(); }),
       computation_((adaptive_ ? MakeAdaptiveComputation : MakeSteppedComputation)(
-          {start, workshop.device, workshop.tunings, throttle_, identities_, exchange})),
+          {start, workshop.device, workshop.tunings, workshop.convoy, throttle_, identities_,
+           exchange})),
       counted_step_(start.checkpoint().step()) {}
 
 Run::~Run() {

@@ -17,6 +17,7 @@ struct Workshop {
   Link& link;
   const Tunings& tunings;
   v1::Device description;
+  physics::Convoy convoy{device};
 
   // Measured, in interactions a second.
   double Speed(const v1::Physics& physics) const;

@@ -83,6 +83,7 @@ std::string Serialize(const SolverChoice& choice) {
   plan.set_span(direct.span);
   plan.set_unroll(direct.unroll);
   plan.set_register_limit(direct.register_limit);
+  plan.set_convoy(direct.convoy);
   if (sources) plan.set_sources(*sources);
   if (tree) {
     plan.mutable_tree()->set_lanes(tree->lanes);
@@ -99,9 +100,9 @@ absl::StatusOr<SolverChoice> ParseSolverChoice(const std::string& bytes) {
       plan.tile() <= 0 || plan.span() <= 0 || (plan.has_tree() && plan.tree().order() <= 0)) {
     return absl::DataLossError("the job's stored plan is damaged");
   }
-  SolverChoice choice = {
-      .scales = {.length = plan.length(), .mass = plan.mass()},
-      .direct = {plan.lanes(), plan.tile(), plan.span(), plan.unroll(), plan.register_limit()}};
+  SolverChoice choice = {.scales = {.length = plan.length(), .mass = plan.mass()},
+                         .direct = {plan.lanes(), plan.tile(), plan.span(), plan.unroll(),
+                                    plan.register_limit(), plan.convoy()}};
   std::ranges::copy(plan.centre(), choice.scales.centre.begin());
   std::ranges::copy(plan.centre_velocity(), choice.scales.centre_velocity.begin());
   if (plan.has_sources()) choice.sources = plan.sources();

@@ -116,8 +116,13 @@ class SteppedComputation : public Computation {
     team_ = nullptr;
     simulation_.reset();
     std::unique_ptr<physics::Stepper> stepper;
-    if (count_ <= physics::kFewBodies && !choice_.tree && !HasIndividualSteps(asked)) {
+    const bool plain = !choice_.tree && !HasIndividualSteps(asked);
+    if (plain && count_ <= physics::kFewBodies) {
       ASSIGN_OR_RETURN(stepper, physics::MakeFewBodyStepper(*state_, CompositionOf(asked)));
+    } else if (plain && choice_.direct.convoy && !choice_.sources && saved_.stage == 0 &&
+               physics::CanJoinConvoy(*state_)) {
+      stepper = physics::MakeConvoyStepper(*state_, CompositionOf(asked),
+                                           PrecisionOf(asked, count_), setting_.convoy);
     } else {
       ASSIGN_OR_RETURN(std::unique_ptr<physics::DivisibleSolver> own,
                        MakeSolver(choice_, asked, *state_));

@@ -19,7 +19,8 @@ namespace {
 constexpr int kTuningsVersion = 1;
 
 physics::Tuning TuningOf(const TuningRow& row) {
-  return {!row.cpu(), row.tile(), row.span(), row.unroll(), row.register_limit()};
+  return {!row.cpu(),   row.tile(),           row.span(),
+          row.unroll(), row.register_limit(), row.has_convoy() ? row.convoy() : !row.cpu()};
 }
 
 bool IsFor(const TuningRow& row, const opencl::DeviceInfo& device, const std::string& name) {

@@ -37,6 +37,10 @@ def test_oclgrind_finds_nothing(tmp_path, test, form):
     check(tmp_path, "physics_test", f"{test}/{form}")
 
 
+def test_nor_in_a_convoy(tmp_path):
+    check(tmp_path, "physics_test", "RunsEveryKernel", *UNINLINED)
+
+
 @pytest.mark.parametrize("shape", ["Lone", "Ensemble"])
 def test_nor_in_radau_and_wh(tmp_path, shape):
     check(tmp_path, "planets_test", f"EveryKernelRuns/{shape}", *UNINLINED)

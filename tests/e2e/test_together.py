@@ -1,5 +1,6 @@
 """Small jobs that run on one device at the same time."""
 
+import json
 import os
 import re
 import signal
@@ -102,6 +103,27 @@ def test_a_pause_and_a_cancel_change_no_bit_of_any(start_server, alone):
     server.client.stub.ResumeJob(api.ResumeJobRequest(id=ids[0]))
     assert digests(server, [ids[0], *ids[4:]]) == [alone[0], *alone[4:]]
     assert server.total("orrery_worker_restarts_total") == 0
+
+
+def test_shared_launches_change_no_bit_through_pauses_and_a_crash(start_server, tmp_path, alone):
+    """A CPU is told to step them as a GPU does."""
+    vendor = rig.devices(start_server(env=rig.ONE_DEVICE))[0].vendor
+    row = {"vendor": vendor, "cpu": True, "tile": 256, "span": 256, "unroll": 1, "convoy": True}
+    rows = [row | {"bodies": 1, "float64": float64} for float64 in (False, True)]
+    (tmp_path / "tunings.json").write_text(json.dumps({"version": 1, "direct": rows}))
+    env = rig.ONE_DEVICE | {"ORRERY_TUNINGS": str(tmp_path / "tunings.json")}
+    single = start_server("--max-jobs-together=1", env=env)
+    expected = digests(single, sweep(single))
+    assert not set(expected) & set(alone), "the sums have another order"
+
+    server = start_server(TOGETHER, rig.OFTEN, env=env)
+    ids = sweep_under_way(server)
+    server.client.stub.PauseJob(api.PauseJobRequest(id=ids[0]))
+    rig.under_way(server, ids[4])
+    os.kill(rig.devices(server)[0].worker_pid, signal.SIGKILL)
+    eventually(lambda: rig.restarts(server, "crash") == 1)
+    server.client.stub.ResumeJob(api.ResumeJobRequest(id=ids[0]))
+    assert digests(server, ids) == expected
 
 
 def test_a_killed_worker_is_one_strike_and_fails_none(start_server, alone):

@@ -1,4 +1,4 @@
-// Both sweep kernels, whatever the device is: on a CPU the GPU's kernel runs in its portable form.
+// Each kernel of the direct sum, whatever the device is: on a CPU the GPU's run in portable form.
 #include <algorithm>
 
 #include "tests/unit/physics/rig.h"
@@ -8,13 +8,16 @@ namespace {
 
 constexpr int kCount = 777;  // No multiple of any tile.
 
-class DirectSolverTest : public testing::TestWithParam<std::tuple<bool, Precision>> {
+enum class Kernel { kVectors, kLanes, kConvoy };
+
+class DirectSolverTest : public testing::TestWithParam<std::tuple<Kernel, Precision>> {
  protected:
   void SetUp() override {
     if (!lanes() && !TheDevice().info().is_cpu) GTEST_SKIP() << "the vector kernel is for CPUs";
   }
 
-  static bool lanes() { return std::get<0>(GetParam()); }
+  static bool lanes() { return std::get<0>(GetParam()) != Kernel::kVectors; }
+  static bool convoy() { return std::get<0>(GetParam()) == Kernel::kConvoy; }
   static Precision precision() { return std::get<1>(GetParam()); }
 
   static std::unique_ptr<DivisibleSolver> Solver(Rig& rig) {
@@ -26,7 +29,10 @@ class DirectSolverTest : public testing::TestWithParam<std::tuple<bool, Precisio
   static std::vector<Field> Evaluate(const Bodies& bodies, Gravity gravity = {},
                                      bool with_potential = true, double speed = 1e10) {
     Rig rig(bodies, gravity, speed);
-    EXPECT_EQ(Solver(rig)->Evaluate({.with_potential = with_potential}), absl::OkStatus());
+    Convoy alone(TheDevice());
+    EXPECT_EQ(convoy() ? MakeConvoyStepper(*rig.state, kLeapfrog, precision(), alone)->Evaluate(0)
+                       : Solver(rig)->Evaluate({.with_potential = with_potential}),
+              absl::OkStatus());
     return rig.ReadField();
   }
 
@@ -89,10 +95,24 @@ TEST_P(DirectSolverTest, TakesAnyMassRatio) {
   }
 }
 
+TEST_P(DirectSolverTest, SumsEqualMasses) {
+  for (const int count : {512, kCount}) {
+    Bodies bodies = Cluster(count);
+    std::ranges::fill(bodies.mass, 3e-7);
+    std::vector<Vector>& x = bodies.motion.position;
+    x[400] = x[20] + Vector{1e-3, 0, 0};
+    x[500] = x[200] + Vector{0, 1e-8, 0};
+    x[7] = {1e4, 0, 0};
+    for (const double softening : {0.0, 0.03}) {
+      ExpectAccurate(bodies, {.softening = softening}, {7, 20, 200, 400, 500});
+    }
+  }
+}
+
 TEST_P(DirectSolverTest, ResolvesClosePairsWhereverTheyLie) {
   // In one block, in one tile, and in different tiles; and one pair far out.
   const std::pair<int, int> pairs[] = {{3, 4}, {10, 90}, {20, 700}, {300, 776}};
-  for (const double separation : {3e-2, 1e-2, 1e-3, 1e-6, 1e-9, 1e-13}) {
+  for (const double separation : {3e-2, 1e-2, 1e-3, 5e-5, 1e-6, 1e-9, 1e-13}) {
     SCOPED_TRACE(separation);
     Bodies bodies = Cluster(kCount);
     std::vector<Vector>& x = bodies.motion.position;
@@ -143,7 +163,10 @@ TEST_P(DirectSolverTest, CoincidentBodiesNeedSofteningUnlessMassless) {
   ExpectAccurate(bodies);
 }
 
-TEST_P(DirectSolverTest, NeitherPotentialNorLaunchSizeChangesABit) {
+// The kernels whose work is cut into launches and shares.
+using SweepTest = DirectSolverTest;
+
+TEST_P(SweepTest, NeitherPotentialNorLaunchSizeChangesABit) {
   Bodies bodies = Cluster(kCount);
   bodies.motion.position[9] = bodies.motion.position[400] + Vector{1e-5, 0, 0};
   for (int i = 0; i < 40; ++i) bodies.motion.position[i + 50][1] += 1e7;
@@ -152,7 +175,7 @@ TEST_P(DirectSolverTest, NeitherPotentialNorLaunchSizeChangesABit) {
   ExpectSameAccelerations(whole, Evaluate(bodies, {}, true, 1));
 }
 
-TEST_P(DirectSolverTest, SharedWorkGivesTheBitsOfOneDevice) {
+TEST_P(SweepTest, SharedWorkGivesTheBitsOfOneDevice) {
   Bodies bodies = Cluster(kCount);
   bodies.motion.position[776] = bodies.motion.position[600] + Vector{1e-12, 0, 0};
   const Evaluation evaluation = {.with_potential = true};
@@ -174,14 +197,21 @@ TEST_P(DirectSolverTest, SharedWorkGivesTheBitsOfOneDevice) {
                    4.0 * kCount * kCount);
 }
 
+std::string NameOf(const testing::TestParamInfo<DirectSolverTest::ParamType>& info) {
+  const std::array<std::string, 3> names = {"Vectors", "Lanes", "Convoy"};
+  const auto [kernel, precision] = info.param;
+  return names[static_cast<int>(kernel)] + (precision == Precision::kMixed ? "Mixed" : "Double");
+}
+
 INSTANTIATE_TEST_SUITE_P(Kernels, DirectSolverTest,
-                         testing::Combine(testing::Bool(),
+                         testing::Combine(testing::Values(Kernel::kVectors, Kernel::kLanes,
+                                                          Kernel::kConvoy),
                                           testing::Values(Precision::kMixed, Precision::kDouble)),
-                         [](const auto& info) {
-                           return std::string(std::get<0>(info.param) ? "Lanes" : "Vectors") +
-                                  (std::get<1>(info.param) == Precision::kMixed ? "Mixed"
-                                                                                : "Double");
-                         });
+                         NameOf);
+INSTANTIATE_TEST_SUITE_P(Kernels, SweepTest,
+                         testing::Combine(testing::Values(Kernel::kVectors, Kernel::kLanes),
+                                          testing::Values(Precision::kMixed, Precision::kDouble)),
+                         NameOf);
 
 }  // namespace
 }  // namespace orrery::physics

@@ -1,0 +1,86 @@
+// Steps the small systems of one device together, in launches that they share.
+#ifndef ORRERY_SERVER_PHYSICS_CONVOY_H_
+#define ORRERY_SERVER_PHYSICS_CONVOY_H_
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "absl/synchronization/mutex.h"
+#include "server/physics/force_solver.h"
+#include "server/physics/state.h"
+
+namespace orrery::physics {
+
+// Voyage of kernels/berth.cl, member for member.
+struct Voyage {
+  KernelUnits units;
+  Vector centre_velocity;
+  double start;
+  double time_step;
+  std::array<double, 8> lengths;
+  int64_t steps_taken;
+  int64_t earlier_steps;
+  int32_t count;
+  int32_t stages;
+  int32_t launches;
+  int32_t padding;
+};
+
+// Systems travel in rounds of about 10 ms. Each round takes all that are waiting when the one
+// before it is nearly done, and the thread of the first of them enqueues it. Rounds have a queue of
+// their own, so that jobs load and make frames meanwhile.
+//
+// Thread-safe. The device must outlive it.
+class Convoy {
+ public:
+  // Until the event is complete, the State must not be touched and the berths must be held.
+  struct Arrival {
+    cl::Event event;
+    std::shared_ptr<opencl::Buffer> berths;
+  };
+
+  struct Passenger {
+    State& state;  // Between steps, and done with the compute queue. It is left with its field.
+    Precision precision;
+    Voyage voyage;  // `launches` is the most that it wants, in whole steps.
+    Arrival arrival;
+  };
+
+  explicit Convoy(opencl::Device& device) : device_(device) {}
+
+  // Returns once some of the passenger's steps are enqueued, and cuts its launches to those.
+  absl::Status Travel(Passenger& passenger);
+
+  // Puts the passenger's launches on the compute queue, alone and with the potential.
+  absl::Status Survey(const Passenger& passenger);
+
+ private:
+  struct Ticket {
+    Passenger& passenger;
+    std::optional<absl::Status> outcome;
+    absl::CondVar called;
+  };
+
+  // Takes the round's tickets from the line, and enqueues it.
+  absl::Status Lead(const Passenger& leader, std::vector<Ticket*>& round);
+  absl::StatusOr<std::shared_ptr<opencl::Buffer>> Berths(int64_t bytes);
+  // A round goes aside, and sets `nearly_done_`.
+  enum class Purpose { kRound, kSurvey };
+  absl::Status Enqueue(const std::vector<const Passenger*>& passengers, const cl::Buffer& berths,
+                       Purpose purpose);
+
+  opencl::Device& device_;
+  absl::Mutex mutex_;
+  std::deque<Ticket*> line_ ABSL_GUARDED_BY(mutex_);  // The first is the leader.
+
+  // The leader's.
+  cl::Event nearly_done_;
+  std::weak_ptr<opencl::Buffer> berths_;
+  int64_t berths_bytes_ = 0;
+};
+
+}  // namespace orrery::physics
+
+#endif  // ORRERY_SERVER_PHYSICS_CONVOY_H_
