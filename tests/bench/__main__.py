@@ -10,6 +10,7 @@ from bench import (
     direct,
     formats,
     growth,
+    headline,
     hermite,
     pictures,
     planets,
@@ -59,6 +60,9 @@ def main() -> None:
         "small-job": service.small_job,
     }
     long: dict[str, Callable[[], Figures]] = {
+        "headline": lambda: headline.run(arguments.cuda, arguments.peer, arguments.plot),
+        "direct-small": lambda: direct.small_steps(arguments.cuda),
+        "together": direct.together,
         "shapes": direct.shapes,
         "tree-sizes": tree.sizes,
         "tree-systems": tree.systems,

@@ -6,8 +6,10 @@ import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 from harness.bodies import Columns, cluster
 from harness.calls import endless_job
 from harness.server import Server
@@ -26,6 +28,7 @@ from bench.tools import (
 )
 
 PEER_FLOATS = {"mixed": "float32", "double": "float64"}
+SMALL_SIZES = (1024, 1500, 2048, 3000, 4096, 6000, 8192, 10000, 12345, 14000, 16384)
 
 
 def _on_gpu(server: Server) -> bool:
@@ -38,20 +41,77 @@ def _steps_in(seconds: float, server: Server, count: int) -> int:
     return max(4, int(seconds * devices(server)[0].mixed_interactions_per_second / count**2))
 
 
+def cuda_seconds(cuda: Path, count: int, precision: str = "mixed") -> float:
+    return float(subprocess.check_output([cuda.resolve(), str(count), PEER_FLOATS[precision]]))
+
+
 def whole_steps(cuda: Path | None) -> Figures:
     """Whole steps of a job through the service, beside NVIDIA's CUDA sample."""
     figures = {}
     with own_server("--devices=0") as server:
         for count in (16384, 131072, 1048576) if _on_gpu(server) else (4096, 16384):
-            for precision, floats in PEER_FLOATS.items():
+            for precision in PEER_FLOATS:
                 name = f"{precision}_{count}"
                 steps = max(12, _steps_in(1.5, server, count))
-                rate = interaction_rate(server.client, cluster(count), steps, precision)
-                figures[f"{name}_rate"] = rate
-                if cuda:
-                    command = [str(cuda.resolve()), str(count), floats]
-                    peer = count**2 / float(subprocess.check_output(command))
-                    figures |= {f"{name}_cuda_rate": peer, f"{name}_times_cuda": rate / peer}
+                peer = count**2 / cuda_seconds(cuda, count, precision) if cuda else None
+                bodies = cluster(count)
+                equal = bodies | {"mass": np.full(count, 1 / count)}
+                for label, system in ((name, bodies), (f"{name}_equal", equal)):
+                    rate = interaction_rate(server.client, system, steps, precision)
+                    figures[f"{label}_rate"] = rate
+                    if peer:
+                        figures[f"{label}_times_cuda"] = rate / peer
+                if peer:
+                    figures[f"{name}_cuda_rate"] = peer
+    return figures
+
+
+def step_seconds(server: Server, count: int) -> float:
+    steps = max(8, min(_steps_in(0.5, server, count), 50_000))
+    return count**2 / interaction_rate(server.client, cluster(count), steps)
+
+
+def small_steps(cuda: Path | None) -> Figures:
+    """The same in `mixed`, for sizes at which launches count."""
+    figures = {}
+    with own_server("--devices=0") as server:
+        _on_gpu(server)
+        for count in SMALL_SIZES:
+            seconds = step_seconds(server, count)
+            figures[f"{count}_microseconds"] = 1e6 * seconds
+            if cuda:
+                figures[f"{count}_times_cuda"] = cuda_seconds(cuda, count) / seconds
+    return figures
+
+
+def together(jobs: int = 512, count: int = 1024) -> Figures:
+    """Many small jobs, from the first submit to the last end, beside one large job."""
+    with own_server("--devices=0") as server:
+        client, gpu = server.client, _on_gpu(server)
+        large = 1048576 if gpu else 16384
+        peak = interaction_rate(client, cluster(large), 4)
+        figures = {"large_rate": peak}
+        systems = [cluster(count, seed) for seed in range(jobs)]
+
+        def rate(some: list[Columns], steps: int) -> float:
+            def submit(bodies: Columns) -> str:
+                return client.submit(bodies, physics=physics(steps)).id
+
+            start = time.monotonic()
+            with ThreadPoolExecutor(8) as pool:
+                ids = list(pool.map(submit, some))
+            for job_id in ids:
+                client.wait(job_id)
+            seconds = time.monotonic() - start
+            for job_id in ids:
+                finish(client, job_id)
+            return len(some) * steps * count**2 / seconds
+
+        rate(systems[:16], 1000 if gpu else 1)
+        figures["alone_rate"] = rate(systems[:1], 20_000 if gpu else 1000)
+        for steps in (2000, 20_000) if gpu else (20,):
+            figures[f"{steps}_steps_rate"] = found = rate(systems, steps)
+            figures[f"{steps}_steps_share_of_large"] = found / peak
     return figures
 
 

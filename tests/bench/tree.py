@@ -47,6 +47,10 @@ def _pick(prefix: str, figures: Figures, *keys: str) -> Figures:
     return {f"{prefix}_{key}": figures[key] for key in keys}
 
 
+def case_name(program: str, system: str, count: str) -> str:
+    return f"{Path(program).name}_{system}_{count}"
+
+
 def beside_peers(peers: Sequence[Sequence[str]]) -> Figures:
     """Without softening: at the default accuracy, and at one that is no worse than a peer."""
     figures: Figures = {}
@@ -55,7 +59,7 @@ def beside_peers(peers: Sequence[Sequence[str]]) -> Figures:
             usual = bench.run(system="plummer", n=1 << (20 if bench.on_cpu else 23))
             return _pick("plummer", usual, "ms", *PHASES, *ERRORS)
         for program, system, count in peers:
-            name = f"{program.strip('./')}_{system}_{count}"
+            name = case_name(program, system, count)
             first = bench.run(system=system, n=count, peer=Path(program).resolve())
             figures |= _pick(name, first, "ms", *ERRORS, *(f"peer_{k}" for k in ("ms", *ERRORS)))
             # Errors go about as the accuracy does.
