@@ -119,7 +119,7 @@ INLINE real4 mend_source(global const double* position, global const double* mas
   const int lane = get_local_id(0);
   uint close = 0;
   FOR_TARGETS(t) {
-    const real3 d = shared->high[k].xyz - targets[t].xyz;
+    const float3 d = shared->high[k].xyz - targets[t].xyz;
     close |= (length2(d.x, d.y, d.z, softening2(units)) < shared->close2[k]) << t;
   }
   real4 change = 0;
