@@ -18,12 +18,14 @@ absl::Status Failed(const std::string& what) {
   return absl::InternalError(absl::StrCat("the device failed its self-test: ", what));
 }
 
+// Its masses differ, as equal ones take a shorter way.
 physics::Bodies Ball(int count) {
   std::mt19937_64 random;
   std::normal_distribution<double> normal;
   physics::Bodies bodies = {std::vector(count, 1.0 / count),
                             {std::vector<Vector>(count), std::vector<Vector>(count)}};
   for (Vector& x : bodies.motion.position) x = {normal(random), normal(random), normal(random)};
+  for (int i = 0; i < count; i += 2) bodies.mass[i] /= 2;
   return bodies;
 }
 

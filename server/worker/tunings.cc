@@ -100,6 +100,7 @@ TuningRow RowOf(const opencl::DeviceInfo& device, physics::Precision precision, 
   row.set_span(tuning.span);
   row.set_unroll(tuning.unroll);
   row.set_register_limit(tuning.register_limit);
+  if (!device.is_cpu) row.set_convoy(tuning.convoy);
   return row;
 }
 

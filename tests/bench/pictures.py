@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 from harness.server import BIN
-from playwright.sync_api import sync_playwright
 
 from bench.tools import Figures, own_server, physics
 
@@ -50,6 +49,8 @@ def _render(address: str, job: str) -> Figures:
 
 
 def _page(address: str, job: str) -> Figures:
+    from playwright.sync_api import sync_playwright  # The other benchmarks run without it.
+
     command = [str(BIN / "orrery"), "ui", "--server", address, "--no-browser", "--quiet"]
     flags = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     flags += ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]

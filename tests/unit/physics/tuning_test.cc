@@ -52,9 +52,9 @@ TEST(Tunings, AreFoundByDeviceThenVendorThenDefault) {
   const opencl::DeviceInfo sibling = {.name = "Two", .vendor = "Acme"};
   const opencl::DeviceInfo any = {.vendor = "Acme"};
   const Precision mixed = Precision::kMixed;
-  const Tuning small = {true, 64, 32, 2};
-  const Tuning large = {true, 64, 64, 4};
-  const Tuning general = {true, 256, 2048, 1};
+  const Tuning small = {true, 64, 32, 2, 0, true};
+  const Tuning large = {true, 64, 64, 4, 0, false};
+  const Tuning general = {true, 256, 2048, 1, 0, true};
   ASSERT_OK(worker::StoreTunings(path, card, {worker::RowOf(card, mixed, 200, general)}));
   ASSERT_OK(worker::StoreTunings(path, any, {worker::RowOf(any, mixed, 500, general)}));
   ASSERT_OK(worker::StoreTunings(
