@@ -3,8 +3,8 @@
 //
 // A work-group is TEAMS teams of 32 lanes. A team sums the pulls on TARGETS bodies, each lane from
 // every 32nd source, and the group then kicks and drifts those bodies. Each pair is computed twice,
-// which spares atomic sums and the launch that would collect them. A target for which float32 will
-// not do is summed again in float64, by the whole group.
+// which spares atomic sums and the launch that would collect them. Where float32 will not do for a
+// lane's part of a sum, the whole group does that part again in float64.
 //
 // Defines: TEAMS (4), TARGETS (1, 2, 4 or 8).
 #include "berth.cl"
@@ -24,6 +24,9 @@
 // Below these, terms that underflow in float32 could matter.
 #define LEAST_PULL (REAL_BITS == 32 ? 0x1p-56f : 0)
 #define LEAST_DEPTH (REAL_BITS == 32 ? 0x1p-16f : 0)
+// With more of a target's lanes than this to do again, all are.
+#define MOST_COARSE_LANES 8
+#define ALL_LANES 0xffffffffu
 
 typedef union {
   real4 sources[TILE];
@@ -34,7 +37,8 @@ typedef union {
 typedef struct {
   Scratch scratch;
   real sum[4][GROUP_TARGETS];
-  uint lacking;  // A bit for each target that needs float64.
+  uint lanes[GROUP_TARGETS];  // A bit for each lane whose part needs float64.
+  uint lacking;               // A bit for each target that has such lanes.
 } Shared;
 
 // Adds this lane's source to every target but the one numbered `own`.
@@ -50,7 +54,7 @@ INLINE void add_source(real4 source, int own, const real4* targets, real softeni
   }
 }
 
-// This lane's part of the sums of its team's targets. One with a close pair is NaN.
+// This lane's part of the sums of its team's targets. One with a close pair is left out, and noted.
 INLINE void sum_quickly(global const real4* bodies, int count, int group_first, real softening2,
                         local Shared* shared, Sums* sums) {
   const int item = get_local_id(0), lane = item % LANES;
@@ -86,7 +90,10 @@ INLINE void sum_quickly(global const real4* bodies, int count, int group_first, 
   FOR_TARGETS(t) {
     const float reach = reach_of(convert_float3(targets[t].xyz)), close = reach * CLOSE;
     const bool coarse = as_float(nearest2[t]) < close * close + softening2 || reach >= REPAIR_REACH;
-    if (REAL_BITS == 32 && coarse) sums[t].x = NAN;
+    if (REAL_BITS == 32 && coarse) {
+      sums[t] = no_sums();
+      atomic_or(&shared->lanes[item / LANES * TARGETS + t], 1u << lane);
+    }
   }
 }
 
@@ -110,27 +117,49 @@ INLINE void gather_sums(const Sums* sums, int second, local Shared* shared) {
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
+// Adds this work-item's part of the pull on body i of the sources first, first + stride and so on.
 // A massless source pulls nothing, even from the same place.
-INLINE double4 sum_exactly(global const double4* bodies, int count, int i, Units units,
-                           local double4* scratch) {
-  const int item = get_local_id(0);
+INLINE double4 add_exactly(double4 sum, global const double4* bodies, int count, int i, int first,
+                           int stride, Units units) {
   const double3 target = bodies[i].xyz;
-  double4 sum = 0;
-  for (int first = item; first < count + item; first += 4 * GROUP) {
-    double4 sources[4];
-#pragma unroll
-    for (int k = 0; k < 4; ++k) sources[k] = bodies[min(first + k * GROUP, count - 1)];
-#pragma unroll
-    for (int k = 0; k < 4; ++k) {
-      const int j = first + k * GROUP;
-      const double3 d = (sources[k].xyz - target) * units.per_length;
-      const double r2 = fma(d.z, d.z, fma(d.y, d.y, fma(d.x, d.x, units.softening2)));
-      const double weight = sources[k].w * inverse_cube64(r2);
-      const bool pulls = j < count && j != i && sources[k].w != 0;
-      sum = fma((double4)(pulls ? weight : 0), (double4)(d, r2), sum);
-    }
+#pragma unroll 2
+  for (int j = first + get_local_id(0) * stride; j < count; j += GROUP * stride) {
+    const double4 source = bodies[j];
+    const double3 d = (source.xyz - target) * units.per_length;
+    const double r2 = fma(d.z, d.z, fma(d.y, d.y, fma(d.x, d.x, units.softening2)));
+    const double weight = source.w * inverse_cube64(r2);
+    sum = fma((double4)(j != i && source.w != 0 ? weight : 0), (double4)(d, r2), sum);
   }
-  return group_sum(sum, scratch);
+  return sum;
+}
+
+INLINE int lowest_bit(uint bits) { return popcount(~bits & (bits - 1)); }
+
+// Gives each work-item the pull in float64 of the sources of its `lanes`, on its own target.
+INLINE double4 sum_exactly(uint lanes, global const double4* bodies, int count, int group_first,
+                           Units units, local Shared* shared) {
+  const int item = get_local_id(0);
+  if (lanes != 0) {
+    shared->lanes[item] = lanes;
+    atomic_or(&shared->lacking, 1u << item);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  double4 own = 0;
+#pragma unroll 1
+  for (uint lacking = shared->lacking; lacking != 0; lacking &= lacking - 1) {
+    const int t = lowest_bit(lacking);
+    const bool all = shared->lanes[t] == ALL_LANES;
+    double4 sum = 0;
+#pragma unroll 1
+    for (uint left = all ? 1 : shared->lanes[t]; left != 0; left &= left - 1) {
+      sum = add_exactly(sum, bodies, count, group_first + t, lowest_bit(left), all ? 1 : LANES,
+                        units);
+    }
+    sum = group_sum(sum, shared->scratch.exact);
+    own = item == t ? sum : own;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return own;
 }
 
 // Evaluates the field of the system in row r, closes its stage, and opens the next if it has one.
@@ -142,6 +171,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void step_systems(glob
   const int item = get_local_id(0), first = get_group_id(0) * GROUP_TARGETS, count = voyage->count;
   if (first >= count || launch >= voyage->launches) return;
   if (item == 0) shared.lacking = 0;
+  if (item < GROUP_TARGETS) shared.lanes[item] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
   Sums sums[TARGETS];
   sum_quickly(berth.rounded + launch % 2 * room, count, first, softening2(voyage->units), &shared,
               sums);
@@ -153,19 +184,24 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void step_systems(glob
   const real4 quick = (real4)(shared.sum[0][own], shared.sum[1][own], shared.sum[2][own],
                               POTENTIAL ? shared.sum[3][own] : 0);
   const real pull = fabs(quick.x) + fabs(quick.y) + fabs(quick.z);
-  const bool lacks_pull = !(pull >= LEAST_PULL && isfinite(pull));
-  const bool lacks_depth = POTENTIAL && !(quick.w >= LEAST_DEPTH && isfinite(quick.w));
-  if (moves && (lacks_pull || lacks_depth)) atomic_or(&shared.lacking, 1u << item);
-  barrier(CLK_LOCAL_MEM_FENCE);
-  double4 sum = convert_double4(quick);
-#pragma unroll 1
-  for (uint lacking = shared.lacking; lacking != 0; lacking &= lacking - 1) {
-    const int t = popcount(~lacking & (lacking - 1));
-    const double4 exact = sum_exactly(berth.position + launch % 2 * room, count, first + t,
-                                      voyage->units, shared.scratch.exact);
-    sum = item != t ? sum : lacks_pull ? exact : (double4)(sum.xyz, exact.w);
+  const uint coarse = moves ? shared.lanes[item] : 0;
+  const bool enough = pull >= LEAST_PULL && isfinite(pull) && popcount(coarse) <= MOST_COARSE_LANES;
+  global const double4* bodies = berth.position + launch % 2 * room;
+  double4 sum = (enough ? convert_double4(quick) : 0) + sum_exactly(!moves   ? 0
+                                                                    : enough ? coarse
+                                                                             : ALL_LANES,
+                                                                    bodies, count, first,
+                                                                    voyage->units, &shared);
+  if (POTENTIAL) {
+    // Only frames have it, so it can be exact for any body in a crowd.
+    const bool shallow =
+        moves && enough && !(coarse == 0 && quick.w >= LEAST_DEPTH && isfinite(quick.w));
+    if (item == 0) shared.lacking = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const double4 exact =
+        sum_exactly(shallow ? ALL_LANES : 0, bodies, count, first, voyage->units, &shared);
+    sum.w = shallow ? exact.w : sum.w;
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
   if (moves) close_stage(berth, launch, first + item, to_field(sum, voyage->units));
   barrier(CLK_LOCAL_MEM_FENCE);  // Without it, PoCL 3.1 takes that branch in every work-item.
 }
