@@ -107,7 +107,9 @@ INLINE int quick_block(const real4* targets, Body own, real softening2, local Sh
   const float reach2 = own.low.w * own.low.w, close2 = reach2 * (CLOSE * CLOSE) + softening2;
   shared->close2[get_local_id(0)] = nearest2 < close2 ? close2 : 0;
   const bool hopeless = !(nearest2 >= reach2 * (LEAST_MENDED * LEAST_MENDED));
-  return scan_lanes(hopeless ? LANES : nearest2 < close2, (local uint*)shared->relay).total;
+  local uint* relay = (local uint*)shared->relay;
+  const int beyond_mending = count_lanes(hopeless, relay) * LANES;
+  return beyond_mending + count_lanes(nearest2 < close2, relay);
 }
 
 #if REAL_BITS == 32
@@ -139,6 +141,24 @@ INLINE real4 mend_source(global const double* position, global const double* mas
                  POTENTIAL ? sum_lanes(change.w, relay) : 0);
 }
 #endif
+
+// Mends the block's `close` sources, and returns the change of the pull on this lane's own.
+INLINE real4 mend_block(global const double* position, global const double* mass,
+                        const real4* targets, int tile, int first_source, int close, int count,
+                        Units units, local Shared* shared) {
+  real4 on_own = 0;
+#if REAL_BITS == 32
+  sync_lanes();
+#pragma unroll 1
+  for (int mended = 0, k = 0; mended < close; ++mended, ++k) {
+    while (shared->close2[k] == 0) ++k;
+    const real4 change =
+        mend_source(position, mass, targets, tile, first_source, k, count, units, shared);
+    on_own = get_local_id(0) == k ? change : on_own;
+  }
+#endif
+  return on_own;
+}
 
 // Pairs 32 targets, of which this lane's is body i, with those sources of the block that come
 // after them. Returns the pull on this lane's target.
@@ -198,7 +218,8 @@ kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void sweep(SWEEP_PARAM
   real4 targets[TARGETS];
   Sums on_target[TARGETS];
   FOR_TARGETS(t) {
-    targets[t] = boosted(load_body(position, mass, tile + t * LANES + lane, count, units));
+    const real4 body = boosted(load_body(position, mass, tile + t * LANES + lane, count, units));
+    targets[t] = (real4)(kept(body.x), kept(body.y), kept(body.z), kept(body.w));
     on_target[t] = no_sums();
     shared.on_target[t][lane] = 0;
   }
@@ -215,21 +236,14 @@ kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void sweep(SWEEP_PARAM
     if (close <= MOST_MENDED) {
       careful_blocks = 0;
       FOR_TARGETS(t) shared.on_target[t][lane] = total(on_target[t]);
-#if REAL_BITS == 32
-      sync_lanes();
-#pragma unroll 1
-      for (int mended = 0, k = 0; mended < close; ++mended, ++k) {
-        while (shared.close2[k] == 0) ++k;
-        const real4 change =
-            mend_source(position, mass, targets, tile, first, k, count, units, &shared);
-        on_own += lane == k ? change : 0;
-      }
-#endif
-    } else {
-      careful_blocks += first >= tile + TILE;
-      on_own = careful_block(position, mass, tile, first, count, units, &shared);
     }
     if (close > 0) {
+      if (REAL_BITS == 32 && close <= MOST_MENDED) {
+        on_own += mend_block(position, mass, targets, tile, first, close, count, units, &shared);
+      } else {
+        careful_blocks += first >= tile + TILE;
+        on_own = careful_block(position, mass, tile, first, count, units, &shared);
+      }
       FOR_TARGETS(t) {
         const real4 sum = shared.on_target[t][lane];
         on_target[t] = (Sums){sum.x, sum.y, sum.z, sum.w};

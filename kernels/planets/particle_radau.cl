@@ -20,12 +20,9 @@ typedef struct {
 
 INLINE bool is_mapped(global const Row* row) { return MAPPING && row->kind != RADAU_ROW; }
 
-// A source's offset from its Path's x, and its velocity, `time` into the row's step.
-INLINE Phase source_at(global const Row* row, int j, double time) {
+INLINE Phase mapped_source_at(global const Row* row, int j, double time) {
   global const Path* path = &sources(row)[j].path;
   const double h = time / row->length;
-  if (!is_mapped(row)) return along_stored(path, row->length, h);
-  if (j == 0) return phase(0, 0);
   double3 x = path->b[NODES - 1], rate = 0;
 #pragma unroll
   for (int k = NODES - 2; k >= -1; --k) {
@@ -33,6 +30,12 @@ INLINE Phase source_at(global const Row* row, int j, double time) {
     x = plus(k < 0 ? path->x_low : path->b[k], h, x);
   }
   return phase(x, 1 / row->length * rate);
+}
+
+// A source's offset from its Path's x, and its velocity, `time` into the row's step.
+INLINE Phase source_at(global const Row* row, int j, double time) {
+  if (!is_mapped(row)) return along_stored(&sources(row)[j].path, row->length, time / row->length);
+  return j == 0 ? phase(0, 0) : mapped_source_at(row, j, time);
 }
 
 // Of the particle from a source, given both their offsets.
@@ -47,7 +50,21 @@ INLINE void accelerate(const Movers* particle, Trial* trial, World world, double
                                          particle->path[0].x + trial->offset)
                               .xyz
                         : 0;
-  for (int j = row->count - 1; j >= 0; --j) {
+  int j = row->count - 1;
+  // With no branch, so that the sources overlap: a particle in an encounter holds up all others.
+  if (is_mapped(row)) {
+#pragma unroll 4
+    for (; j > 0; --j) {
+      const double gm = sources(row)[j].gm;
+      const Phase source = mapped_source_at(row, j, particle->elapsed + time);
+      const double3 gap = from_source(particle, j, phase(trial->offset, trial->v), source).x;
+      const double3 x = sources(row)[j].path.x + source.x;
+      const double3 pulled = plus(plus(a, -gm * inverse_cube_of(norm2(x)), x),
+                                  -gm * inverse_cube_of(norm2(gap) + world.rules.softening2), gap);
+      a = gm == 0 ? a : pulled;
+    }
+  }
+  for (; j >= 0; --j) {
     const double gm = sources(row)[j].gm;
     if (gm == 0) continue;
     const Phase source = source_at(row, j, particle->elapsed + time);

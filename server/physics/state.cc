@@ -21,15 +21,19 @@ std::vector<double> Classes(std::span<const double> softenings) {
 
 }  // namespace
 
+bool AreEqual(std::span<const double> masses) {
+  return !masses.empty() && masses[0] > 0 &&
+         std::ranges::count(masses, masses[0]) == std::ssize(masses);
+}
+
 absl::StatusOr<std::unique_ptr<State>> State::Create(opencl::Device& device, Throttle& throttle,
                                                      std::span<const double> masses,
                                                      const Scales& scales, const Gravity& gravity,
                                                      std::span<const double> softenings) {
   const size_t count = masses.size();
-  const bool equal_masses =
-      count > 0 && masses[0] > 0 && std::ranges::count(masses, masses[0]) == std::ssize(masses);
   std::unique_ptr<State> state(new State{device, throttle, static_cast<int>(count), scales, gravity,
-                                         !softenings.empty(), Classes(softenings), equal_masses});
+                                         !softenings.empty(), Classes(softenings),
+                                         AreEqual(masses)});
   opencl::BufferPool& pool = device.pool();
   ASSIGN_OR_RETURN(state->mass, pool.Acquire(masses.size_bytes() + softenings.size_bytes()));
   ASSIGN_OR_RETURN(state->position, pool.Acquire(count * sizeof(Vector)));

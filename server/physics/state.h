@@ -68,6 +68,9 @@ opencl::ProgramKey WithSoftening(opencl::ProgramKey key, const State& state);
 // With the define of external.cl.
 opencl::ProgramKey WithExternals(opencl::ProgramKey key, const State& state);
 
+// Whether all have one mass, which is not 0.
+bool AreEqual(std::span<const double> masses);
+
 }  // namespace orrery::physics
 
 #endif  // ORRERY_SERVER_PHYSICS_STATE_H_

@@ -53,7 +53,7 @@ absl::StatusOr<std::unique_ptr<Stepper>> MakeFewBodyStepper(State& state,
                                                             const Composition& method);
 
 // Up to this many, one launch an evaluation gains more than each pair once would.
-inline constexpr int kMostConvoyBodies = 16384;
+inline constexpr int kMostConvoyBodies = 7680;
 
 // Whether the system is so small, with one Plummer softening and no external potential.
 bool CanJoinConvoy(const State& state);

@@ -26,6 +26,8 @@ SolverChoice ChooseSolver(const v1::Physics& asked, std::span<const double> mass
   const auto count = static_cast<int>(masses.size());
   const physics::Precision precision = PrecisionOf(asked, count);
   SolverChoice choice = {scales, direct};
+  // With equal masses, NVIDIA's compiler leaves a wider tile's pairs to wait on each other.
+  if (direct.lanes && physics::AreEqual(masses)) choice.direct.tile = std::min(direct.tile, 256);
   const int sources = count - static_cast<int>(std::ranges::count(masses, 0));
   if (physics::TestParticleWork(count, sources) < EvaluationWork(choice, count))
     choice.sources = sources;
