@@ -13,11 +13,13 @@ constexpr int kBerthHeadBytes = 256;
 constexpr int kBerthBodyBytes = 192;
 // A job that joins or leaves waits for a round or two.
 constexpr double kRoundShareOfBatch = 0.25;
-constexpr double kMostRoundLaunches = 1024;
+// In company, rounds are shorter still: a job that loads or ends waits for many of them.
+constexpr double kMostLoneLaunches = 1024;
+constexpr double kMostSharedLaunches = 96;
 
 // More targets a work-group share more reads, but few bodies then leave the device half empty.
 int TargetsFor(int64_t bodies, int compute_units) {
-  return bodies < 24 * compute_units ? 2 : bodies < 48 * compute_units ? 4 : 8;
+  return bodies < 24 * compute_units ? 2 : bodies < 96 * compute_units ? 4 : 8;
 }
 
 // Bodies in each berth.
@@ -82,8 +84,9 @@ absl::Status Convoy::Lead(const Passenger& leader, std::vector<Ticket*>& round) 
       work += std::pow(ticket->passenger.state.count, 2);
     }
   }
-  const int launches = static_cast<int>(
-      std::min(kMostRoundLaunches, kRoundShareOfBatch * leader.state.throttle.budget() / work));
+  const double most = round.size() == 1 ? kMostLoneLaunches : kMostSharedLaunches;
+  const int launches =
+      static_cast<int>(std::min(most, kRoundShareOfBatch * leader.state.throttle.budget() / work));
   std::vector<const Passenger*> passengers;
   for (Ticket* ticket : round) {
     Voyage& voyage = ticket->passenger.voyage;

@@ -28,7 +28,7 @@ struct Voyage {
   int32_t padding;
 };
 
-// Systems travel in rounds of about 10 ms. Each round takes all that are waiting when the one
+// Systems travel in rounds of up to 10 ms. Each round takes all that are waiting when the one
 // before it is nearly done, and the thread of the first of them enqueues it. Rounds have a queue of
 // their own, so that jobs load and make frames meanwhile.
 //
