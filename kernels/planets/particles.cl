@@ -124,7 +124,8 @@ kernel void map_particles(TABLE_PARAMETERS) {
   double offset = particles[i].x.w;
   const int index = follow_rows(&particle, &offset, world, table, member_count, 0, rows);
   particles[i] = to_store(&particle, offset, index);
-  if (particle.flags & CROSSING) stragglers[1 + atomic_inc(stragglers)] = i;
+  if ((particle.flags & (CROSSING | ABSORBED)) == CROSSING)
+    stragglers[1 + atomic_inc(stragglers)] = i;
 }
 
 // Takes the stragglers on, or without a map all particles: from the first row, or else from where

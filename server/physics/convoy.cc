@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "absl/time/clock.h"
 #include "base/status_macros.h"
 
 namespace orrery::physics {
@@ -20,6 +21,12 @@ constexpr double kMostSharedLaunches = 96;
 // More targets a work-group share more reads, but few bodies then leave the device half empty.
 int TargetsFor(int64_t bodies, int compute_units) {
   return bodies < 24 * compute_units ? 2 : bodies < 96 * compute_units ? 4 : 8;
+}
+
+// A round's berths are all as large as the largest, so sizes must be within a factor of two.
+bool AreAlike(const Convoy::Passenger& one, const Convoy::Passenger& other) {
+  const auto size = [](const State& state) { return std::bit_ceil<unsigned>(state.count); };
+  return one.precision == other.precision && size(one.state) == size(other.state);
 }
 
 // Bodies in each berth.
@@ -73,20 +80,30 @@ absl::Status Convoy::Survey(const Passenger& passenger) {
   return Enqueue({&passenger}, *berth, Purpose::kSurvey);
 }
 
+absl::Status Convoy::AwaitRound() {
+  constexpr absl::Duration kLongWait = absl::Milliseconds(40);
+  if (nearly_done_() == nullptr) return absl::OkStatus();
+  const absl::Time start = absl::Now();
+  RETURN_IF_ERROR(device_.queues().Wait(nearly_done_));
+  const double excess = absl::FDivDuration(absl::Now() - start, kLongWait);
+  slowdown_ = std::clamp(slowdown_ * std::max(excess, 0.9), 1.0, kMostLoneLaunches);
+  return absl::OkStatus();
+}
+
 absl::Status Convoy::Lead(const Passenger& leader, std::vector<Ticket*>& round) {
-  if (nearly_done_() != nullptr) RETURN_IF_ERROR(device_.queues().Wait(nearly_done_));
+  RETURN_IF_ERROR(AwaitRound());
   double work = 0;
   {
     const absl::MutexLock lock(&mutex_);
     for (Ticket* ticket : line_) {
-      if (ticket->passenger.precision != leader.precision) continue;
+      if (!AreAlike(ticket->passenger, leader)) continue;
       round.push_back(ticket);
       work += std::pow(ticket->passenger.state.count, 2);
     }
   }
   const double most = round.size() == 1 ? kMostLoneLaunches : kMostSharedLaunches;
-  const int launches =
-      static_cast<int>(std::min(most, kRoundShareOfBatch * leader.state.throttle.budget() / work));
+  const int launches = static_cast<int>(
+      std::min(most, kRoundShareOfBatch * leader.state.throttle.budget() / (work * slowdown_)));
   std::vector<const Passenger*> passengers;
   for (Ticket* ticket : round) {
     Voyage& voyage = ticket->passenger.voyage;

@@ -28,9 +28,9 @@ struct Voyage {
   int32_t padding;
 };
 
-// Systems travel in rounds of up to 10 ms. Each round takes all that are waiting when the one
-// before it is nearly done, and the thread of the first of them enqueues it. Rounds have a queue of
-// their own, so that jobs load and make frames meanwhile.
+// Systems travel in rounds of some milliseconds. Each round takes all of one kind that are waiting
+// when the one before it is nearly done, and the thread of the first of them enqueues it. Rounds
+// have a queue of their own, so that jobs load and make frames meanwhile.
 //
 // Thread-safe. The device must outlive it.
 class Convoy {
@@ -63,6 +63,8 @@ class Convoy {
     absl::CondVar called;
   };
 
+  // Until the last round is nearly done.
+  absl::Status AwaitRound();
   // Takes the round's tickets from the line, and enqueues it.
   absl::Status Lead(const Passenger& leader, std::vector<Ticket*>& round);
   absl::StatusOr<std::shared_ptr<opencl::Buffer>> Berths(int64_t bytes);
@@ -77,6 +79,7 @@ class Convoy {
 
   // The leader's.
   cl::Event nearly_done_;
+  double slowdown_ = 1;  // Against the usual speed, as when many sums need float64.
   std::weak_ptr<opencl::Buffer> berths_;
   int64_t berths_bytes_ = 0;
 };

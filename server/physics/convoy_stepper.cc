@@ -15,7 +15,10 @@ class ConvoyStepper : public Stepper {
 
   int stages() const override { return method_.stages; }
 
-  absl::Status Evaluate(double time) override { return convoy_.Survey(AtRest(time)); }
+  absl::Status Evaluate(double time) override {
+    state_.throttle.Count(std::pow(state_.count, 2));
+    return convoy_.Survey(AtRest(time));
+  }
 
   absl::Status Advance(const Timeline& timeline, int64_t target) override {
     constexpr int64_t kMaxSteps = 1 << 20;
@@ -40,7 +43,8 @@ class ConvoyStepper : public Stepper {
       if (passenger.arrival.berths != nullptr) arrival_ = passenger.arrival;
       RETURN_IF_ERROR(status);
       step += voyage.launches / method_.stages;
-      RETURN_IF_ERROR(state_.throttle.Paced(std::pow(state_.count, 2) * voyage.launches));
+      state_.throttle.Count(std::pow(state_.count, 2) * voyage.launches);
+      RETURN_IF_ERROR(state_.throttle.Idle());
     }
     RETURN_IF_ERROR(AwaitArrival());
     return Evaluate(timeline.Time(target));

@@ -32,11 +32,8 @@ class Throttle {
   // Call after a launch that is worth a batch by itself but is no pair work.
   absl::Status EndBatch();
 
-  // The same as Launched, for a caller that keeps the queue short by itself.
-  absl::Status Paced(double interactions) {
-    interactions_ += interactions;
-    return pause_();
-  }
+  // For a caller that keeps the queue short by itself.
+  void Count(double interactions) { interactions_ += interactions; }
 
   // Call while waiting for something other than the device.
   absl::Status Idle() { return pause_(); }

@@ -106,10 +106,19 @@ class SteppedComputation : public Computation {
             .done = forces ? (start_.has_plan() ? 1 : state_->evaluated)
                            : simulation_->position_in_steps(),
             .all = static_cast<double>(std::max<int64_t>(1, timeline_.steps())),
-            .shares = team_ != nullptr ? team_->shares() : std::vector<double>()};
+            .shares = DeviceShares()};
   }
 
  private:
+  // Empty on one device. A system that is never split is all the leader's.
+  std::vector<double> DeviceShares() const {
+    if (team_ != nullptr) return team_->shares();
+    if (setting_.exchange == nullptr) return {};
+    std::vector<double> shares(start_.team().speeds_size());
+    shares.front() = 1;
+    return shares;
+  }
+
   // Makes the simulation of `choice_`, and loads the bodies into it.
   absl::Status Assemble(const physics::Motion& motion) {
     const v1::Physics& asked = start_.spec().physics();

@@ -19,8 +19,7 @@ namespace {
 constexpr int kTuningsVersion = 1;
 
 physics::Tuning TuningOf(const TuningRow& row) {
-  return {!row.cpu(),   row.tile(),           row.span(),
-          row.unroll(), row.register_limit(), row.has_convoy() ? row.convoy() : !row.cpu()};
+  return {!row.cpu(), row.tile(), row.span(), row.unroll(), row.register_limit(), row.convoy()};
 }
 
 bool IsFor(const TuningRow& row, const opencl::DeviceInfo& device, const std::string& name) {
@@ -100,12 +99,12 @@ TuningRow RowOf(const opencl::DeviceInfo& device, physics::Precision precision, 
   row.set_span(tuning.span);
   row.set_unroll(tuning.unroll);
   row.set_register_limit(tuning.register_limit);
-  if (!device.is_cpu) row.set_convoy(tuning.convoy);
   return row;
 }
 
 physics::Tuning LookUp(const Tunings& tunings, const opencl::DeviceInfo& device,
                        physics::Precision precision, int count) {
+  const physics::Tuning usual = physics::DefaultTuning(device.is_cpu, precision, count);
   for (const std::string& name : {device.name, std::string()}) {
     const TuningRow* found = nullptr;
     for (const TuningRow& row : tunings.direct()) {
@@ -114,9 +113,12 @@ physics::Tuning LookUp(const Tunings& tunings, const opencl::DeviceInfo& device,
         found = &row;
       }
     }
-    if (found != nullptr && physics::Suits(TuningOf(*found), count)) return TuningOf(*found);
+    if (found == nullptr || !physics::Suits(TuningOf(*found), count)) continue;
+    physics::Tuning tuning = TuningOf(*found);
+    if (!found->has_convoy()) tuning.convoy = usual.convoy;
+    return tuning;
   }
-  return physics::DefaultTuning(device.is_cpu, precision, count);
+  return usual;
 }
 
 }  // namespace orrery::worker

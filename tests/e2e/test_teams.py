@@ -28,7 +28,7 @@ def interactions_by_device(server):
     ("precision", "tolerance"), [("PRECISION_MIXED", 1e-7), ("PRECISION_DOUBLE", 1e-14)]
 )
 def test_a_split_job_agrees_with_one_device(pair, precision, tolerance, shares):
-    bodies = cluster(5001)
+    bodies = cluster(7701)  # Too many for a convoy.
     physics = {"end_time": 0.05, "time_step": 0.02, "softening": 0.01, "precision": precision}
     spec = {"physics": physics | {"integrator": "INTEGRATOR_YOSHIDA4"}, "output": {"frames": 2}}
     _, alone = pair.client.run(bodies, **spec)
@@ -39,7 +39,7 @@ def test_a_split_job_agrees_with_one_device(pair, precision, tolerance, shares):
     wanted = np.array(shares) / sum(shares)
     assert [p.share for p in job.placements] == pytest.approx(wanted, abs=0.05)
     # Each device really did its share: 1 + 3 * 3 evaluations, and 3 for the frame between steps.
-    work = 13 * 5001**2
+    work = 13 * 7701**2
     eventually(lambda: (interactions_by_device(pair) - before).sum() > 0.999 * work)
     done = interactions_by_device(pair) - before
     assert sorted(done / work) == pytest.approx(sorted(wanted), abs=0.05)
@@ -50,9 +50,10 @@ def test_a_split_job_agrees_with_one_device(pair, precision, tolerance, shares):
         assert energies[1] == pytest.approx(energies[0], rel=10 * tolerance, abs=0)
 
 
-def test_a_device_that_would_slow_the_job_gets_no_share(pair):
+@pytest.mark.parametrize("count", [20, 200])
+def test_a_device_that_would_slow_the_job_gets_no_share(pair, count):
     physics = {"end_time": 0.1, "time_step": 0.01}
-    job, _ = pair.client.run(cluster(200), physics=physics, scheduling={"device_count": 2})
+    job, _ = pair.client.run(cluster(count), physics=physics, scheduling={"device_count": 2})
     assert [p.share for p in job.placements] == [1, 0]
 
 

@@ -1,6 +1,7 @@
 // Stepping in a convoy. direct_solver_test.cc holds its forces to an exact sum.
 #include <thread>
 
+#include "server/protocol/footprint.h"
 #include "tests/unit/physics/rig.h"
 
 namespace orrery::physics {
@@ -98,6 +99,20 @@ TEST(Convoy, CompanyChangesNoBit) {
     EXPECT_EQ(together[k].position, alone.position) << k;
     EXPECT_EQ(together[k].velocity, alone.velocity) << k;
   }
+}
+
+TEST(Convoy, StaysWithinItsFootprintAndCountsItsWork) {
+  TheDevice().pool().Trim();
+  Convoy convoy(TheDevice());
+  const Trip trip(2049, kLeapfrog, Precision::kMixed, 0.02);
+  Rig rig(trip.bodies, trip.gravity);
+  trip.End(trip.On(rig, convoy));
+  v1::JobSpec spec;
+  spec.mutable_physics()->set_force_method(v1::FORCE_METHOD_DIRECT);
+  EXPECT_LE(TheDevice().pool().statistics().bytes,
+            protocol::DeviceFootprint(spec, 2049).device_bytes);
+  // Two steps, and the potential at either end.
+  EXPECT_EQ(rig.throttle.interactions(), 4.0 * 2049 * 2049);
 }
 
 // Small enough for Oclgrind, under which tests/e2e/test_oclgrind.py runs it.

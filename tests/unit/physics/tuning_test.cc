@@ -53,7 +53,7 @@ TEST(Tunings, AreFoundByDeviceThenVendorThenDefault) {
   const opencl::DeviceInfo any = {.vendor = "Acme"};
   const Precision mixed = Precision::kMixed;
   const Tuning small = {true, 64, 32, 2, 0, true};
-  const Tuning large = {true, 64, 64, 4, 0, false};
+  const Tuning large = {true, 64, 64, 4, 0, true};
   const Tuning general = {true, 256, 2048, 1, 0, true};
   ASSERT_OK(worker::StoreTunings(path, card, {worker::RowOf(card, mixed, 200, general)}));
   ASSERT_OK(worker::StoreTunings(path, any, {worker::RowOf(any, mixed, 500, general)}));
@@ -68,6 +68,11 @@ TEST(Tunings, AreFoundByDeviceThenVendorThenDefault) {
   EXPECT_EQ(LookUp(stored, card, mixed, 1 << 20), general) << "the card's own does not suit";
   EXPECT_EQ(LookUp(stored, card, mixed, 999), general);
   EXPECT_EQ(LookUp(stored, card, mixed, 499), DefaultTuning(false, mixed, 499));
+  worker::Tunings wide = stored;
+  for (worker::TuningRow& row : *wide.mutable_direct()) row.set_float64(true);
+  EXPECT_FALSE(LookUp(wide, card, Precision::kDouble, 7000).convoy) << "as with no row";
+  for (worker::TuningRow& row : *wide.mutable_direct()) row.set_convoy(true);
+  EXPECT_TRUE(LookUp(wide, card, Precision::kDouble, 7000).convoy);
   EXPECT_EQ(LookUp(stored, sibling, mixed, 4000), general);
   EXPECT_EQ(LookUp(stored, card, Precision::kDouble, 4000),
             DefaultTuning(false, Precision::kDouble, 4000));
