@@ -15,7 +15,8 @@ from bench.tools import Figures, cpu_seconds, devices, own_server, resident_mega
 METER = """
 import os, sys
 quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-_, status, used = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, used = os.wait4(child, 0)
 print(used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)
 sys.exit(status != 0)
 """
@@ -58,7 +59,7 @@ def tenfold(names: Sequence[str]) -> Figures:
     """Of the cases named, or of all."""
     if unknown := set(names) - CASES.keys():
         raise SystemExit(f"no case {min(unknown)}; choose from {', '.join(CASES)}")
-    figures = {}
+    figures: Figures = {}
     for name in names or CASES:
         case = CASES[name]
         for size in case.usual, 10 * case.usual:

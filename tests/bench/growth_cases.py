@@ -135,7 +135,8 @@ CASES = {
     "python-frames": Case(
         10**4,
         _python(
-            "job = client.submit(**tiny, t_end=1, frames=n)\nsum(1 for _ in job.frames()), job.diagnostics()"
+            "job = client.submit(**tiny, t_end=1, frames=n)\n"
+            "sum(1 for _ in job.frames()), job.diagnostics()"
         ),
     ),
     "legs": Case(
@@ -147,7 +148,8 @@ CASES = {
     "radau-legs": Case(
         300,
         _python(
-            "job = client.submit(pairs(1).replace(system=None), integrator='radau', t_end=1)\nfor k in range(n): job.wait().continue_to(k + 2)"
+            "job = client.submit(pairs(1).replace(system=None), integrator='radau', t_end=1)\n"
+            "for k in range(n): job.wait().continue_to(k + 2)"
         ),
     ),
     "labels": Case(64, _labels),
