@@ -45,7 +45,7 @@ class Queues {
   template <typename... Arguments>
   static absl::Status LaunchOn(cl::CommandQueue& queue, cl::Kernel& kernel, Grid grid,
                                const Arguments&... arguments) {
-    const absl::Status status = SetArguments(kernel, arguments...);
+    absl::Status status = SetArguments(kernel, arguments...);
     if (!status.ok()) return status;
     return Check(queue.enqueueNDRangeKernel(kernel, cl::NullRange, grid.global(), grid.local()),
                  "launch a kernel");

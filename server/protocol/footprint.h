@@ -42,7 +42,9 @@ inline Footprint MethodFootprint(const v1::JobSpec& spec, int64_t body_count) {
   constexpr int64_t kFixedBytes = 64 << 10;
   const int64_t per_body = spec.physics().precision() == v1::PRECISION_DOUBLE ? 169 : 145;
   // A small system's berth in a convoy, which its company's size and number may each double.
-  const int64_t berths = body_count < 8192 ? 768 * body_count : 0;
+  const int64_t berths = body_count * (body_count <= kMostRiderBodies ? 768
+                                       : body_count < 8192            ? 200
+                                                                      : 0);
   return {.device_bytes = kFixedBytes + per_body * body_count + berths,
           .largest_buffer_bytes = kFixedBytes + 34 * body_count + berths};
 }

@@ -10,6 +10,9 @@
 
 namespace orrery::protocol {
 
+// Of a job that may run beside others on one device.
+inline constexpr int kMostRiderBodies = 2048;
+
 inline constexpr double kCoarsestAccuracy = 0.1;
 inline constexpr double kFinestMixedAccuracy = 1e-5;
 inline constexpr double kFinestAccuracy = 1e-10;
@@ -35,7 +38,7 @@ inline bool MayUseTree(const v1::Physics& physics, int64_t body_count) {
 
 // Whether a job leaves most of a GPU idle, and can share its launches with others like it.
 inline bool IsSmall(const v1::JobSpec& spec, int64_t body_count) {
-  return body_count > 128 && body_count <= 2048 && spec.task() != v1::TASK_FORCES &&
+  return body_count > 128 && body_count <= kMostRiderBodies && spec.task() != v1::TASK_FORCES &&
          !spec.has_ensemble() && !IsAdaptive(spec.physics()) &&
          spec.physics().time_steps() != v1::TIME_STEPS_INDIVIDUAL &&
          !MayUseTree(spec.physics(), body_count) && spec.scheduling().device_count() <= 1;

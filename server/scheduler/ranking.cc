@@ -27,9 +27,9 @@ Ranking::Ranking(const State& state) {
   std::ranges::sort(loaded, {}, &Entry::user);
   std::vector<Entry*> entries;
   for (const auto& [name, user] : state.users) {
-    const auto own =
-        std::ranges::equal_range(loaded, &user, std::less<const User*>(), &Entry::user);
-    entries.assign(own.begin(), own.end());
+    const std::less<const User*> less;
+    entries.assign(std::ranges::lower_bound(loaded, &user, less, &Entry::user),
+                   std::ranges::upper_bound(loaded, &user, less, &Entry::user));
     for (const auto& [key, queue] : user.queues) {
       Entry* head = queue.begin()->second;
       const auto usable = std::ranges::count_if(

@@ -70,7 +70,7 @@ def test_jobs_take_turns_without_leaving_the_device(server):
 
 
 def test_jobs_that_do_not_fit_together_evict_each_other(start_server):
-    env = rig.ONE_DEVICE | {"FAULTY_DRIVER_MEMORY": "800000"}
+    env = rig.ONE_DEVICE | {"FAULTY_DRIVER_MEMORY": "1750000"}
     server = start_server("--time-slice=0.1s", "--eviction-slice=0.1s", env=env)
     for job_id in [rig.submit(server), rig.submit(server)]:
         assert rig.finishes_unchanged(server, job_id).retries == 0
@@ -225,7 +225,7 @@ def test_a_job_that_moves_to_another_type_of_device_says_so(start_server):
 
 def test_no_order_of_commands_and_faults_changes_a_result(start_server, seed=1, rounds=150):
     dice = random.Random(seed)
-    env = rig.TWO_DEVICES | {"FAULTY_DRIVER_MEMORY": "1200000"}
+    env = rig.TWO_DEVICES | {"FAULTY_DRIVER_MEMORY": "2600000"}
     flags = ("--time-slice=0.01s", "--eviction-slice=0.01s", "--max-retries=99")
     server = start_server(*flags, "--quarantine-failures=99", env=env)
     stub = server.client.stub

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 import rig
@@ -107,14 +108,14 @@ def test_a_pause_and_a_cancel_change_no_bit_of_any(start_server, alone):
 
 def test_shared_launches_change_no_bit_through_pauses_and_a_crash(start_server, tmp_path, alone):
     """A CPU is told to step them as a GPU does."""
-    vendor = rig.devices(start_server(env=rig.ONE_DEVICE))[0].vendor
+    vendor = re.search(r"vendor_id\s*: (\S+)", Path("/proc/cpuinfo").read_text())[1]
     row = {"vendor": vendor, "cpu": True, "tile": 256, "span": 256, "unroll": 1, "convoy": True}
     rows = [row | {"bodies": 1, "float64": float64} for float64 in (False, True)]
     (tmp_path / "tunings.json").write_text(json.dumps({"version": 1, "direct": rows}))
     env = rig.ONE_DEVICE | {"ORRERY_TUNINGS": str(tmp_path / "tunings.json")}
     single = start_server("--max-jobs-together=1", env=env)
     expected = digests(single, sweep(single))
-    assert not set(expected) & set(alone), "the sums have another order"
+    assert all(one != other for one, other in zip(expected, alone, strict=True)), "no convoy"
 
     server = start_server(TOGETHER, rig.OFTEN, env=env)
     ids = sweep_under_way(server)
@@ -132,11 +133,19 @@ def test_a_killed_worker_is_one_strike_and_fails_none(start_server, alone):
     ids = sweep_under_way(server)
     os.kill(rig.devices(server)[0].worker_pid, signal.SIGKILL)
     eventually(lambda: rig.restarts(server, "crash") == 1)
-    # Each has reached a checkpoint alone.
-    eventually(lambda: rig.devices(server)[0].running_jobs > 1)
     assert digests(server, ids) == alone
     assert max(server.client.get(job_id).retries for job_id in ids) == 1
     assert "quarantined" not in server.log()
+
+
+def test_after_a_crash_they_join_again_from_a_checkpoint(start_server):
+    server = start_server(TOGETHER, rig.OFTEN, "--time-slice=0.1s", env=rig.ONE_DEVICE)
+    ids = [endless(server) for _ in range(3)]
+    all_advance(server, ids)
+    os.kill(rig.devices(server)[0].worker_pid, signal.SIGKILL)
+    for job_id in ids:
+        rig.until(server, job_id, lambda job: job.retries == 1)
+    runs(server, 3)
 
 
 def test_they_are_checkpointed_when_the_server_stops(start_server, alone):

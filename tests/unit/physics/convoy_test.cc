@@ -79,6 +79,7 @@ TEST(Convoy, ResumesWithTheSameBitsFromEveryPause) {
 TEST(Convoy, CompanyChangesNoBit) {
   Convoy convoy(TheDevice());
   std::vector<Trip> trips;
+  trips.reserve(12);
   for (int k = 0; k < 12; ++k) {
     trips.emplace_back(33 + 17 * k, k % 3 == 0 ? kYoshida4 : kLeapfrog,
                        k % 4 == 1 ? Precision::kDouble : Precision::kMixed, 0.1 + 0.013 * k);
