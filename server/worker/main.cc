@@ -60,6 +60,7 @@ absl::Status Work(const std::string& device_id, Link& link) {
                    TestForces(workshop.device, tunings, physics::Precision::kMixed));
   ASSIGN_OR_RETURN(const double wide,
                    TestForces(workshop.device, tunings, physics::Precision::kDouble));
+  RETURN_IF_ERROR(TestShortCuts(workshop.device, tunings));
   workshop.description.set_mixed_interactions_per_second(mixed);
   workshop.description.set_double_interactions_per_second(wide);
   workshop.device.pool().Trim();

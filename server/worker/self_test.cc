@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/physics/direct_solver.h"
+#include "server/physics/stepper.h"
 
 namespace orrery::worker {
 namespace {
@@ -18,14 +19,17 @@ absl::Status Failed(const std::string& what) {
   return absl::InternalError(absl::StrCat("the device failed its self-test: ", what));
 }
 
-// Its masses differ, as equal ones take a shorter way.
-physics::Bodies Ball(int count) {
+// Equal ones take a shorter way.
+enum class Masses { kEqual, kUnequal };
+
+// At rest.
+physics::Bodies Ball(int count, Masses masses) {
   std::mt19937_64 random;
   std::normal_distribution<double> normal;
   physics::Bodies bodies = {std::vector(count, 1.0 / count),
                             {std::vector<Vector>(count), std::vector<Vector>(count)}};
   for (Vector& x : bodies.motion.position) x = {normal(random), normal(random), normal(random)};
-  for (int i = 0; i < count; i += 2) bodies.mass[i] /= 2;
+  for (int i = 0; masses == Masses::kUnequal && i < count; i += 2) bodies.mass[i] /= 2;
   return bodies;
 }
 
@@ -42,6 +46,88 @@ double ForceError(const physics::Bodies& bodies, size_t i, const Vector& compute
     sizes += bodies.mass[j] / (r * r);
   }
   return physics::Length(computed - sum) / sizes;
+}
+
+absl::Status CheckForces(const std::string& what, const physics::Bodies& bodies,
+                         physics::Precision precision, const std::vector<physics::Field>& field) {
+  constexpr size_t kSampledBodies = 16;
+  const double bound = precision == physics::Precision::kMixed ? 2e-6 : 1e-13;
+  for (size_t i = 0; i < field.size(); i += field.size() / kSampledBodies + 1) {
+    const double error = ForceError(bodies, i, field[i].acceleration);
+    if (!(error < bound)) return Failed(absl::StrCat(what, " is off by ", error));
+  }
+  return absl::OkStatus();
+}
+
+physics::Throttle Unpaused(opencl::Device& device) {
+  return {device.queues(), device.info().is_cpu ? 1e10 : 1e12, [] { return absl::OkStatus(); }};
+}
+
+absl::StatusOr<std::unique_ptr<physics::State>> Load(opencl::Device& device,
+                                                     physics::Throttle& throttle,
+                                                     const physics::Bodies& bodies) {
+  ASSIGN_OR_RETURN(std::unique_ptr<physics::State> state,
+                   physics::State::Create(device, throttle, bodies.mass,
+                                          physics::MeasureScales(bodies.view(), 0), {}));
+  RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(bodies.motion.position), state->position));
+  RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(bodies.motion.velocity), state->velocity));
+  return state;
+}
+
+absl::StatusOr<double> TimeSweep(opencl::Device& device, physics::Precision precision,
+                                 const physics::Bodies& bodies, const physics::Tuning& tuning,
+                                 absl::Duration least_time) {
+  constexpr int kTimings = 3;
+  physics::Throttle throttle = Unpaused(device);
+  ASSIGN_OR_RETURN(const std::unique_ptr<physics::State> state, Load(device, throttle, bodies));
+  ASSIGN_OR_RETURN(const std::unique_ptr<physics::DivisibleSolver> solver,
+                   physics::MakeDirectSolver(*state, precision, tuning));
+  const int count = state->count;
+
+  double quickest = std::numeric_limits<double>::infinity();
+  double spent = 0;  // After the first, which may compile.
+  std::vector<physics::Field> first(count);
+  for (int timing = 0; timing < kTimings || absl::Seconds(spent) < least_time; ++timing) {
+    const auto start = std::chrono::steady_clock::now();
+    RETURN_IF_ERROR(solver->Evaluate({}));
+    RETURN_IF_ERROR(device.queues().Finish());
+    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+    quickest = std::min(quickest, took.count());
+    if (timing > 0) {
+      spent += took.count();
+    } else {
+      RETURN_IF_ERROR(device.transfer().Download(state->field, opencl::WritableBytes(first)));
+    }
+  }
+
+  std::vector<physics::Field> field(count);
+  RETURN_IF_ERROR(device.transfer().Download(state->field, opencl::WritableBytes(field)));
+  if (!std::ranges::equal(first, field, {}, &physics::Field::acceleration,
+                          &physics::Field::acceleration)) {
+    return Failed("the same bodies gave other forces");
+  }
+  RETURN_IF_ERROR(CheckForces(state->equal_masses ? "a force between equal masses" : "a force",
+                              bodies, precision, field));
+  return static_cast<double>(count) * count / quickest;
+}
+
+// One step from rest, too short to move a body, leaves each with its acceleration times the step.
+absl::Status TestConvoy(opencl::Device& device, int count) {
+  using namespace physics;  // For its operators.
+  constexpr double kStep = 0x1p-60;
+  const Bodies bodies = Ball(count, Masses::kUnequal);
+  Throttle throttle = Unpaused(device);
+  ASSIGN_OR_RETURN(const std::unique_ptr<State> state, Load(device, throttle, bodies));
+  Convoy convoy(device);
+  const std::unique_ptr<Stepper> stepper =
+      MakeConvoyStepper(*state, kLeapfrog, Precision::kMixed, convoy);
+  RETURN_IF_ERROR(stepper->Evaluate(0));
+  RETURN_IF_ERROR(stepper->Advance(Timeline(0, kStep, kStep, 0), 1));
+  std::vector<Vector> velocity(count);
+  RETURN_IF_ERROR(device.transfer().Download(state->velocity, opencl::WritableBytes(velocity)));
+  std::vector<Field> field(count);
+  for (int i = 0; i < count; ++i) field[i].acceleration = 1 / kStep * velocity[i];
+  return CheckForces("a force in a convoy", bodies, Precision::kMixed, field);
 }
 
 }  // namespace
@@ -76,47 +162,7 @@ absl::Status TestMemory(opencl::Device& device) {
 
 absl::StatusOr<double> TimeForces(opencl::Device& device, physics::Precision precision, int count,
                                   const physics::Tuning& tuning, absl::Duration least_time) {
-  constexpr int kSampledBodies = 16;
-  constexpr int kTimings = 3;
-  const opencl::DeviceInfo& info = device.info();
-  const auto go_on = [] { return absl::OkStatus(); };
-  const physics::Bodies bodies = Ball(count);
-  physics::Throttle throttle(device.queues(), info.is_cpu ? 1e10 : 1e12, go_on);
-  ASSIGN_OR_RETURN(const std::unique_ptr<physics::State> state,
-                   physics::State::Create(device, throttle, bodies.mass,
-                                          physics::MeasureScales(bodies.view(), 0), {}));
-  RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(bodies.motion.position), state->position));
-  ASSIGN_OR_RETURN(const std::unique_ptr<physics::DivisibleSolver> solver,
-                   physics::MakeDirectSolver(*state, precision, tuning));
-
-  double quickest = std::numeric_limits<double>::infinity();
-  double spent = 0;  // After the first, which may compile.
-  std::vector<physics::Field> first(count);
-  for (int timing = 0; timing < kTimings || absl::Seconds(spent) < least_time; ++timing) {
-    const auto start = std::chrono::steady_clock::now();
-    RETURN_IF_ERROR(solver->Evaluate({}));
-    RETURN_IF_ERROR(device.queues().Finish());
-    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-    quickest = std::min(quickest, took.count());
-    if (timing > 0) {
-      spent += took.count();
-    } else {
-      RETURN_IF_ERROR(device.transfer().Download(state->field, opencl::WritableBytes(first)));
-    }
-  }
-
-  std::vector<physics::Field> field(count);
-  RETURN_IF_ERROR(device.transfer().Download(state->field, opencl::WritableBytes(field)));
-  if (!std::ranges::equal(first, field, {}, &physics::Field::acceleration,
-                          &physics::Field::acceleration)) {
-    return Failed("the same bodies gave other forces");
-  }
-  const double bound = precision == physics::Precision::kMixed ? 2e-6 : 1e-13;
-  for (int i = 0; i < count; i += count / kSampledBodies + 1) {
-    const double error = ForceError(bodies, i, field[i].acceleration);
-    if (!(error < bound)) return Failed(absl::StrCat("a force is off by ", error));
-  }
-  return static_cast<double>(count) * count / quickest;
+  return TimeSweep(device, precision, Ball(count, Masses::kUnequal), tuning, least_time);
 }
 
 absl::StatusOr<double> TestForces(opencl::Device& device, const Tunings& tunings,
@@ -126,6 +172,18 @@ absl::StatusOr<double> TestForces(opencl::Device& device, const Tunings& tunings
                                 : std::clamp(512 * info.compute_units, 1024, 65536);
   return TimeForces(device, precision, count, LookUp(tunings, info, precision, count),
                     absl::ZeroDuration());
+}
+
+absl::Status TestShortCuts(opencl::Device& device, const Tunings& tunings) {
+  constexpr int kCount = 1000;
+  constexpr auto kMixed = physics::Precision::kMixed;
+  const physics::Tuning tuning = LookUp(tunings, device.info(), kMixed, kCount);
+  if (tuning.lanes) {
+    RETURN_IF_ERROR(
+        TimeSweep(device, kMixed, Ball(kCount, Masses::kEqual), tuning, absl::ZeroDuration())
+            .status());
+  }
+  return tuning.convoy ? TestConvoy(device, kCount) : absl::OkStatus();
 }
 
 }  // namespace orrery::worker

@@ -21,6 +21,9 @@ absl::StatusOr<double> TimeForces(opencl::Device& device, physics::Precision pre
 absl::StatusOr<double> TestForces(opencl::Device& device, const Tunings& tunings,
                                   physics::Precision precision);
 
+// Checks the kernels for equal masses and for convoys against the host, if the device uses them.
+absl::Status TestShortCuts(opencl::Device& device, const Tunings& tunings);
+
 }  // namespace orrery::worker
 
 #endif  // ORRERY_SERVER_WORKER_SELF_TEST_H_

@@ -86,6 +86,25 @@ def test_a_device_that_fails_its_self_test_is_quarantined_and_probed_again(
     eventually(lambda: server.total("orrery_healthy") == 1)
 
 
+@pytest.mark.parametrize(
+    ("text", "wrong_when", "named"),
+    [
+        ("scaled_inverse_cube(r2);", "!EQUAL_MASSES", "a force is off"),
+        ("scaled_inverse_cube(r2);", "EQUAL_MASSES", "equal masses"),
+        ("source.w * inverse_cube(r2), dx", "!POTENTIAL", "convoy"),
+    ],
+)
+def test_a_gpu_whose_compiler_errs_gets_no_job(start, tmp_path, text, wrong_when, named):
+    wrong = text.replace("(r2)", f"(r2 * ({wrong_when} ? 1.0001f : 1))")
+    env = {
+        "FAULTY_DRIVER_GPU": "0",
+        "FAULTY_DRIVER_MISREAD": f"{text}=>{wrong}",
+        "ORRERY_CACHE_DIR": str(tmp_path / "cache"),
+    }
+    server = start("--quarantine-failures=1", env=rig.ONE_DEVICE | env)
+    assert named in rig.device_in(server, device_pb2.DEVICE_STATE_QUARANTINED).state_reason
+
+
 def test_a_self_test_that_hangs_is_cut_short(start, inject):
     rig.unbroken(team=False)  # Fills the program cache, so that a sound self-test is quick.
     inject("hang", "map")

@@ -3,6 +3,7 @@
 //
 //   FAULTY_DRIVER_GPU     the index of a device that claims to be a GPU
 //   FAULTY_DRIVER_MEMORY  the bytes of memory that every device claims to have
+//   FAULTY_DRIVER_MISREAD OLD=>NEW, a text that the compiler takes for another
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
 #include <dlfcn.h>
@@ -14,6 +15,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -71,6 +73,22 @@ cl_int GetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, void
     return answer(static_cast<cl_ulong>(std::atoll(memory)));
   }
   return pocl.clGetDeviceInfo(device, name, room, value, size);
+}
+
+cl_program CreateProgram(cl_context context, cl_uint count, const char** texts,
+                         const size_t* lengths, cl_int* error) {
+  const char* misread = std::getenv("FAULTY_DRIVER_MISREAD");
+  if (misread == nullptr || count != 1 || lengths == nullptr) {
+    return pocl.clCreateProgramWithSource(context, count, texts, lengths, error);
+  }
+  const std::string_view rule = misread;
+  const std::string_view old_text = rule.substr(0, rule.find("=>"));
+  std::string source(texts[0], lengths[0]);
+  if (const size_t at = source.find(old_text); at != std::string::npos) {
+    source.replace(at, old_text.size(), rule.substr(old_text.size() + 2));
+  }
+  const char* text = source.c_str();
+  return pocl.clCreateProgramWithSource(context, 1, &text, nullptr, error);
 }
 
 cl_mem CreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void* host,
@@ -148,6 +166,7 @@ bool WrapPocl() {
     return false;
   }
   table->clGetDeviceInfo = GetDeviceInfo;
+  table->clCreateProgramWithSource = CreateProgram;
   table->clCreateBuffer = CreateBuffer;
   table->clEnqueueWriteBuffer = WriteBuffer;
   table->clEnqueueNDRangeKernel = Launch;
