@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
@@ -155,14 +156,20 @@ absl::Status Serve(const Settings& settings) {
                         .client_certificates = !settings.security.tls_client_ca.empty(),
                         .default_quota = settings.default_quota}));
   RETURN_IF_ERROR(CheckDataDir(settings));
-  const absl::Cleanup remove_folder = [&] { RemovePrivateFolder(settings); };
+  const auto stop = std::make_shared<Stop>();
+  // Start-up may fail because a stop took its folder. The lock lets that stop end the process.
+  const absl::Cleanup remove_folder = [&] {
+    const absl::MutexLock lock(&stop->mutex);
+    stop->starting = false;
+    RemovePrivateFolder(settings);
+  };
 
   // Starting can take minutes. Until it ends there is nothing to save, and workers exit when
   // their sockets close.
-  const auto stop = std::make_shared<Stop>();
   RETURN_IF_ERROR(OnStopRequest(settings.is_private, [stop, settings] {
     const absl::MutexLock lock(&stop->mutex);
     if (!stop->starting) return stop->requested.Notify();
+    flockfile(stderr);  // Other threads would log the folder's loss as a fault of the disk.
     RemovePrivateFolder(settings);
     std::_Exit(0);
   }));

@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 
 import grpc
 import pytest
@@ -112,6 +113,17 @@ def test_a_private_server_goes_with_its_stdin(tmp_path):
     for _ in range(20):  # Still starting, at whatever point.
         subprocess.run(flags, stdin=subprocess.DEVNULL, check=True)
         assert not (tmp_path / "data").exists()
+
+
+def test_a_private_server_goes_quietly_while_it_opens_its_store(tmp_path):
+    flags = command(tmp_path, "--private")
+    for turn in range(200):
+        with subprocess.Popen(flags, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            while process.poll() is None and not (tmp_path / "data" / "jobs.db").exists():
+                time.sleep(1e-4)
+            time.sleep(turn % 20 * 2e-4)
+            assert process.communicate(timeout=20) == (None, b"")
+        assert process.returncode == 0 and not (tmp_path / "data").exists()
 
 
 def test_a_private_server_never_removes_what_it_found(run, tmp_path):
