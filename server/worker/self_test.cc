@@ -63,6 +63,7 @@ physics::Throttle Unpaused(opencl::Device& device) {
   return {device.queues(), device.info().is_cpu ? 1e10 : 1e12, [] { return absl::OkStatus(); }};
 }
 
+// Masses and positions, which are all that a force needs.
 absl::StatusOr<std::unique_ptr<physics::State>> Load(opencl::Device& device,
                                                      physics::Throttle& throttle,
                                                      const physics::Bodies& bodies) {
@@ -70,7 +71,6 @@ absl::StatusOr<std::unique_ptr<physics::State>> Load(opencl::Device& device,
                    physics::State::Create(device, throttle, bodies.mass,
                                           physics::MeasureScales(bodies.view(), 0), {}));
   RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(bodies.motion.position), state->position));
-  RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(bodies.motion.velocity), state->velocity));
   return state;
 }
 
@@ -118,6 +118,7 @@ absl::Status TestConvoy(opencl::Device& device, int count) {
   const Bodies bodies = Ball(count, Masses::kUnequal);
   Throttle throttle = Unpaused(device);
   ASSIGN_OR_RETURN(const std::unique_ptr<State> state, Load(device, throttle, bodies));
+  RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(bodies.motion.velocity), state->velocity));
   Convoy convoy(device);
   const std::unique_ptr<Stepper> stepper =
       MakeConvoyStepper(*state, kLeapfrog, Precision::kMixed, convoy);
