@@ -10,7 +10,7 @@ namespace {
 
 // Beside a job large enough to pass these, an allocation takes no time.
 constexpr int64_t kMaxIdleBytes = 512 << 20;
-constexpr size_t kMaxIdleBuffers = 1024;
+constexpr size_t kMaxIdleBuffers = 4096;  // Enough for all the small jobs that run together.
 
 int64_t SizeClass(int64_t bytes) {
   const int64_t step = std::max<int64_t>(4096, std::bit_floor<uint64_t>(bytes) / 64);

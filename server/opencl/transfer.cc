@@ -10,6 +10,10 @@ namespace orrery::opencl {
 namespace {
 
 constexpr size_t kHalfBytes = 2 << 20;
+constexpr size_t kSmallBytes = 128 << 10;
+constexpr size_t kSmallStagings = 8;
+constexpr size_t kPinnedBytes = 2 * kHalfBytes + kSmallStagings * kSmallBytes;
+constexpr size_t kLeastGroupBytes = 64 << 10;  // Of a checksum.
 constexpr size_t kWord = sizeof(uint64_t);
 
 // Copies, and returns these bytes' part of the checksum of words.cl. They lie at `offset` in their
@@ -24,6 +28,19 @@ uint64_t CopyAndSum(const std::byte* from, std::byte* to, size_t offset, size_t 
     sum += word * weight;
   }
   return sum;
+}
+
+// Each region of a small copy has a checksum of one word.
+bool IsSmall(const std::vector<Region>& regions) {
+  static_assert(kSmallBytes <= 2 * kLeastGroupBytes);
+  size_t bytes = 0;
+  for (const Region& region : regions) bytes += region.bytes + kWord;
+  return bytes <= kSmallBytes;
+}
+
+// For a command that must wait for an event of another queue, if there is one.
+std::vector<cl::Event> After(const cl::Event& event) {
+  return event() == nullptr ? std::vector<cl::Event>() : std::vector{event};
 }
 
 struct Piece {
@@ -60,48 +77,83 @@ absl::StatusOr<std::unique_ptr<Transfer>> Transfer::Create(Queues& queues, Buffe
   ASSIGN_OR_RETURN(transfer->checksum_, programs.MakeKernel({"words.cl"}, "checksum"));
   cl_int code = CL_SUCCESS;
   transfer->pinned_ =
-      cl::Buffer(queues.context(), CL_MEM_ALLOC_HOST_PTR, 2 * kHalfBytes, nullptr, &code);
+      cl::Buffer(queues.context(), CL_MEM_ALLOC_HOST_PTR, kPinnedBytes, nullptr, &code);
   RETURN_IF_ERROR(Check(code, "allocate pinned memory"));
   auto* mapped = static_cast<std::byte*>(
       queues.copy().enqueueMapBuffer(transfer->pinned_, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                     2 * kHalfBytes, nullptr, nullptr, &code));
+                                     kPinnedBytes, nullptr, nullptr, &code));
   RETURN_IF_ERROR(Check(code, "map pinned memory"));
-  transfer->staging_ = {mapped, mapped + kHalfBytes};
+  transfer->stagings_.push_back({{mapped, mapped + kHalfBytes}, false});
+  for (size_t start = 2 * kHalfBytes; start < kPinnedBytes; start += kSmallBytes) {
+    transfer->stagings_.push_back({{mapped + start, nullptr}, true});
+  }
+  for (Staging& each : transfer->stagings_) transfer->free_[each.small].push_back(&each);
   return transfer;
 }
 
-absl::StatusOr<Transfer::Reading> Transfer::BeginDownload(std::vector<Region> regions) {
+Transfer::Loan Transfer::Borrow(bool small) {
+  const absl::MutexLock lock(&staging_mutex_);
+  std::vector<Staging*>& free = free_[small];
+  const auto has_any = +[](std::vector<Staging*>* list) { return !list->empty(); };
+  staging_mutex_.Await(absl::Condition(has_any, &free));
+  Loan loan(free.back(), [this](Staging* staging) {
+    const absl::MutexLock lock(&staging_mutex_);
+    free_[staging->small].push_back(staging);
+  });
+  free.pop_back();
+  return loan;
+}
+
+cl::CommandQueue& Transfer::QueueOf(const Staging& staging) {
+  return staging.small ? queues_.compute() : queues_.copy();
+}
+
+absl::StatusOr<Transfer::Reading> Transfer::Sum(std::vector<Region> regions) {
   const DeviceInfo& info = queues_.info();
   Reading reading = {.regions = std::move(regions)};
   ASSIGN_OR_RETURN(reading.checksums.buffer,
                    pool_.Acquire(reading.regions.size() * info.compute_units * kWord));
   const absl::MutexLock lock(&kernel_mutex_);
   for (const Region& region : reading.regions) {
-    const Grid grid = {.groups = std::clamp<int64_t>(region.bytes >> 16, 1, info.compute_units),
-                       .group_size = info.is_cpu ? 1 : 128};
+    const Grid grid = {
+        .groups = std::clamp<int64_t>(region.bytes / kLeastGroupBytes, 1, info.compute_units),
+        .group_size = info.is_cpu ? 1 : 128};
     RETURN_IF_ERROR(queues_.Launch(checksum_, grid, *region.buffer, cl_ulong{region.start / kWord},
                                    cl_ulong{region.bytes / kWord}, *reading.checksums.buffer,
                                    static_cast<int>(reading.checksums.bytes / kWord)));
     reading.checksums.bytes += grid.groups * kWord;
   }
+  return reading;
+}
+
+absl::StatusOr<Transfer::Reading> Transfer::BeginDownload(std::vector<Region> regions) {
+  ASSIGN_OR_RETURN(Reading reading, Sum(std::move(regions)));
   ASSIGN_OR_RETURN(reading.ready, queues_.Mark());
   return reading;
 }
 
 absl::Status Transfer::EndDownload(const Reading& reading, const std::vector<void*>& to) {
-  const absl::MutexLock lock(&staging_mutex_);
-  return Receive(reading, reading.regions, to, 0);
+  return Receive(*Borrow(false), reading, reading.regions, to, 0);
 }
 
 absl::Status Transfer::Download(std::vector<Region> regions, const std::vector<void*>& to) {
+  if (IsSmall(regions)) {
+    const Loan staging = Borrow(true);
+    ASSIGN_OR_RETURN(const Reading reading, Sum(std::move(regions)));
+    return Receive(*staging, reading, reading.regions, to, 0);
+  }
   ASSIGN_OR_RETURN(const Reading reading, BeginDownload(std::move(regions)));
   return EndDownload(reading, to);
 }
 
 absl::Status Transfer::Upload(const std::vector<const void*>& from, std::vector<Region> regions) {
-  const absl::MutexLock lock(&staging_mutex_);
-  ASSIGN_OR_RETURN(const cl::Event unused, queues_.Mark());
-  const std::vector<cl::Event> after = {unused};
+  const Loan staging = Borrow(IsSmall(regions));
+  cl::CommandQueue& queue = QueueOf(*staging);
+  cl::Event unused;
+  if (!staging->small) {
+    ASSIGN_OR_RETURN(unused, queues_.Mark());
+  }
+  const std::vector<cl::Event> after = After(unused);
   uint64_t checksum = 0;
   std::array<cl::Event, 2> leaving;
   size_t half = 1;
@@ -109,30 +161,34 @@ absl::Status Transfer::Upload(const std::vector<const void*>& from, std::vector<
     half = 1 - half;
     if (leaving[half]() != nullptr) RETURN_IF_ERROR(queues_.Wait(leaving[half]));
     for (const auto& [index, offset, staged, bytes] : load) {
-      std::byte* staging = staging_[half] + staged;
+      std::byte* at = staging->halves[half] + staged;
       checksum +=
-          CopyAndSum(static_cast<const std::byte*>(from[index]) + offset, staging, offset, bytes);
-      RETURN_IF_ERROR(Check(queues_.copy().enqueueWriteBuffer(*regions[index].buffer, CL_FALSE,
-                                                              regions[index].start + offset, bytes,
-                                                              staging, &after, &leaving[half]),
-                            "write a buffer"));
+          CopyAndSum(static_cast<const std::byte*>(from[index]) + offset, at, offset, bytes);
+      RETURN_IF_ERROR(Check(
+          queue.enqueueWriteBuffer(*regions[index].buffer, CL_FALSE, regions[index].start + offset,
+                                   bytes, at, &after, &leaving[half]),
+          "write a buffer"));
     }
-    RETURN_IF_ERROR(Check(queues_.copy().flush(), "flush the copy queue"));
+    RETURN_IF_ERROR(Check(queue.flush(), "flush a queue"));
   }
-  const std::vector<cl::Event> written = {leaving[half]};
-  RETURN_IF_ERROR(
-      Check(queues_.compute().enqueueBarrierWithWaitList(&written), "join the two queues"));
-  ASSIGN_OR_RETURN(const Reading reading, BeginDownload(std::move(regions)));
-  return Receive(reading, {}, {}, checksum);
+  if (!staging->small) {
+    const std::vector<cl::Event> written = {leaving[half]};
+    RETURN_IF_ERROR(
+        Check(queues_.compute().enqueueBarrierWithWaitList(&written), "join the two queues"));
+  }
+  ASSIGN_OR_RETURN(const Reading reading,
+                   staging->small ? Sum(std::move(regions)) : BeginDownload(std::move(regions)));
+  return Receive(*staging, reading, {}, {}, checksum);
 }
 
-absl::Status Transfer::Receive(const Reading& reading, std::vector<Region> regions,
-                               std::vector<void*> to, uint64_t sent) {
+absl::Status Transfer::Receive(const Staging& staging, const Reading& reading,
+                               std::vector<Region> regions, std::vector<void*> to, uint64_t sent) {
+  cl::CommandQueue& queue = QueueOf(staging);
   std::vector<uint64_t> checksums(reading.checksums.bytes / kWord);
   regions.push_back(reading.checksums);
   to.push_back(checksums.data());
   const std::vector<std::vector<Piece>> loads = Pack(regions);
-  const std::vector<cl::Event> after = {reading.ready};
+  const std::vector<cl::Event> after = After(reading.ready);
   uint64_t checksum = sent;
   std::array<cl::Event, 2> arriving;
   // Each pass asks for one load, and takes in the load before it.
@@ -140,17 +196,17 @@ absl::Status Transfer::Receive(const Reading& reading, std::vector<Region> regio
     const size_t half = pass % 2;
     if (pass < loads.size()) {
       for (const auto& [index, offset, staged, bytes] : loads[pass]) {
-        RETURN_IF_ERROR(Check(queues_.copy().enqueueReadBuffer(
-                                  *regions[index].buffer, CL_FALSE, regions[index].start + offset,
-                                  bytes, staging_[half] + staged, &after, &arriving[half]),
-                              "read a buffer"));
+        RETURN_IF_ERROR(Check(
+            queue.enqueueReadBuffer(*regions[index].buffer, CL_FALSE, regions[index].start + offset,
+                                    bytes, staging.halves[half] + staged, &after, &arriving[half]),
+            "read a buffer"));
       }
-      RETURN_IF_ERROR(Check(queues_.copy().flush(), "flush the copy queue"));
+      RETURN_IF_ERROR(Check(queue.flush(), "flush a queue"));
     }
     if (pass == 0) continue;
     RETURN_IF_ERROR(queues_.Wait(arriving[1 - half]));
     for (const auto& [index, offset, staged, bytes] : loads[pass - 1]) {
-      const uint64_t sum = CopyAndSum(staging_[1 - half] + staged,
+      const uint64_t sum = CopyAndSum(staging.halves[1 - half] + staged,
                                       static_cast<std::byte*>(to[index]) + offset, offset, bytes);
       if (index + 1 < regions.size()) checksum += sum;
     }

@@ -1,9 +1,11 @@
-// Copies between host and device, on the copy queue, through pinned memory.
+// Copies between host and device, through pinned memory. Large ones take turns on the copy queue.
+// Small ones cost more in waits than in bytes, so several at once stay on the compute queue.
 #ifndef ORRERY_SERVER_OPENCL_TRANSFER_H_
 #define ORRERY_SERVER_OPENCL_TRANSFER_H_
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -52,20 +54,33 @@ class Transfer {
   }
 
  private:
+  // Pinned memory that one copy has to itself, and the queue that goes with it.
+  struct Staging {
+    // The host copies one while the device fills the other. A small copy needs only the first.
+    std::array<std::byte*, 2> halves;
+    bool small;
+  };
+  using Loan = std::unique_ptr<Staging, std::function<void(Staging*)>>;
+
   Transfer(Queues& queues, BufferPool& pool) : queues_(queues), pool_(pool) {}
 
+  // Waits until one is free.
+  Loan Borrow(bool small);
+  cl::CommandQueue& QueueOf(const Staging& staging);
+  // Enqueues the checksums, and leaves `ready` null.
+  absl::StatusOr<Reading> Sum(std::vector<Region> regions);
   // Reads the regions and the reading's checksums. `sent` is the checksum of what else those cover.
-  absl::Status Receive(const Reading& reading, std::vector<Region> regions, std::vector<void*> to,
-                       uint64_t sent) ABSL_EXCLUSIVE_LOCKS_REQUIRED(staging_mutex_);
+  absl::Status Receive(const Staging& staging, const Reading& reading, std::vector<Region> regions,
+                       std::vector<void*> to, uint64_t sent);
 
   Queues& queues_;
   BufferPool& pool_;
   absl::Mutex kernel_mutex_;
   cl::Kernel checksum_ ABSL_GUARDED_BY(kernel_mutex_);
-  absl::Mutex staging_mutex_ ABSL_ACQUIRED_BEFORE(kernel_mutex_);
   cl::Buffer pinned_;
-  // Two halves, so that the host copies one while the device fills the other.
-  std::array<std::byte*, 2> staging_ ABSL_GUARDED_BY(staging_mutex_) = {};
+  std::vector<Staging> stagings_;
+  absl::Mutex staging_mutex_;
+  std::array<std::vector<Staging*>, 2> free_ ABSL_GUARDED_BY(staging_mutex_);  // Large, and small.
 };
 
 template <typename Values>
