@@ -129,7 +129,8 @@ TEST_P(TreeTest, SplineWithOwnSofteningsIsRightEverywhere) {
     Rig rig(bodies, gravity, 1e10, softenings);
     ExpectRight(bodies, gravity, Evaluate(rig, tuning_), softenings);
 
-    const Tuning tuning = DefaultTuning(!GetParam(), Precision::kMixed, rig.state->count);
+    const bool vectors = !GetParam() && TheDevice().info().is_cpu;  // They need a width of two.
+    const Tuning tuning = DefaultTuning(vectors, Precision::kMixed, rig.state->count);
     ASSERT_OK(Must(MakeDirectSolver(*rig.state, Precision::kMixed, tuning))
                   ->Evaluate({.with_potential = true}));
     const std::vector<int> chosen = SampleBodies(rig.state->count, 101);
