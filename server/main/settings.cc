@@ -95,7 +95,7 @@ ABSL_FLAG(absl::Duration, usage_half_life, Default().jobs.scheduler.usage_half_l
 ABSL_FLAG(int, max_loaded_jobs, Default().jobs.scheduler.max_loaded_jobs,
           "Jobs of one user that take turns on a device.");
 ABSL_FLAG(int, max_jobs_together, Default().jobs.scheduler.max_jobs_together,
-          "Small jobs of one user that run on a device at once. 0 is 128 on a GPU and 1 on a CPU.");
+          "Small jobs of one user that run on a device at once. 0 is 320 on a GPU and 1 on a CPU.");
 
 ABSL_FLAG(absl::Duration, checkpoint_interval, Default().jobs.checkpoint_interval,
           "Running time between a job's checkpoints.");

@@ -52,7 +52,7 @@ absl::Status TooLarge(const Slot& largest, const Demand& demand, const std::stri
 
 // Each loaded job takes threads of its worker, so only a few users' jobs can fill all the seats.
 int PlacesForSeats(const State& state, const Slot& slot) {
-  const int64_t most_loaded = std::max<int64_t>(1024, int64_t{4} * state.Seats(slot));
+  const int64_t most_loaded = std::max<int64_t>(1024, int64_t{3} * state.Seats(slot));
   return std::ssize(slot.loaded) < most_loaded ? state.Seats(slot) : 0;
 }
 

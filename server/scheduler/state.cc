@@ -20,7 +20,8 @@ void PayUntil(Entry& entry, absl::Time time) {
 
 // How long a job counts as having just come.
 constexpr int kNewSlices = 3;
-constexpr int kGpuSeats = 128;
+// Two for each compute unit of a large card, and some more for the jobs that are loading or ending.
+constexpr int kGpuSeats = 320;
 
 // Marks a job as running on `devices`, and loaded there.
 Action Begin(State& state, Entry& entry, const SlotList& devices) {

@@ -36,25 +36,25 @@ TEST(Riders, OnlyPlainStepsOfAFewBodiesAreSmall) {
   for (const v1::JobSpec& spec : others) EXPECT_FALSE(DemandOf(spec, 1024).small);
 }
 
-TEST(Riders, AGpuTakes128AndACpuNoneUnlessTold) {
+TEST(Riders, AGpuTakes320AndACpuNoneUnlessTold) {
   for (const int told : {0, 5}) {
     SimulatedPool pool({MakeDevice("gpu0"), MakeDevice("cpu0")}, {.max_jobs_together = told});
-    SubmitSmall(pool, 200);
-    SubmitSmall(pool, 200, {.kind = v1::DEVICE_KIND_CPU});
+    SubmitSmall(pool, 400);
+    SubmitSmall(pool, 400, {.kind = v1::DEVICE_KIND_CPU});
     pool.Run(kLaunch);
-    EXPECT_EQ(pool.Running("gpu0"), told > 0 ? told : 128);
+    EXPECT_EQ(pool.Running("gpu0"), told > 0 ? told : 320);
     EXPECT_EQ(pool.Running("cpu0"), told > 0 ? told : 1);
-    EXPECT_THAT(pool.Why("199"), HasSubstr("run together"));
+    EXPECT_THAT(pool.Why("399"), HasSubstr("run together"));
   }
 }
 
 TEST(Riders, ALongQueueKeepsTheDeviceFullAndStopsNothing) {
   SimulatedPool pool({MakeDevice("gpu0")}, {.eviction_slice = absl::Seconds(2)});
-  for (int i = 0; i < 3000; ++i) SubmitSmall(pool, 1, {.seconds = 0.5 + kLaunch * (i % 23)});
+  for (int i = 0; i < 7500; ++i) SubmitSmall(pool, 1, {.seconds = 0.5 + kLaunch * (i % 23)});
   pool.Run(30);
   double ran = 0;
   for (const auto& [id, job] : pool.jobs) ran += job.ran;
-  EXPECT_EQ(ran, 128 * 30);
+  EXPECT_EQ(ran, 320 * 30);
   EXPECT_EQ(pool.Total(&Record::holds), 0);
   EXPECT_EQ(pool.Total(&Record::evictions), 0);
 }

@@ -147,7 +147,7 @@ class SimulatedPool {
 
   int Seats(const std::string& device) const {
     if (options_.max_jobs_together > 0) return options_.max_jobs_together;
-    return device.starts_with("cpu") ? 1 : 128;
+    return device.starts_with("cpu") ? 1 : 320;
   }
 
   void Unload(const std::string& id) {
