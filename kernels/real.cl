@@ -36,6 +36,8 @@ typedef JOIN(REAL, WIDTH) realv;
 
 constant real kCounting[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
+INLINE int lowest_bit(uint bits) { return popcount(~bits & (bits - 1)); }
+
 // The sum of a vector's elements, always in the same order.
 INLINE real sum_elements(realv v) {
 #if WIDTH == 16

@@ -126,7 +126,7 @@ INLINE real4 mend_source(global const double* position, global const double* mas
   }
   real4 change = 0;
   for (; close != 0; close &= close - 1) {
-    const int t = popcount(~close & (close - 1));
+    const int t = lowest_bit(close);
     const Body body = load_body(position, mass, tile + t * LANES + lane, count, units);
     const Body source = load_body(position, mass, first_source + k, count, units);
     const Targets target = as_target(body);
@@ -201,17 +201,24 @@ INLINE real4 careful_block(global const double* position, global const double* m
   return total(on_source);
 }
 
-// Work-group (r, g) takes tile first_tile + r, so the slow blocks of the tiles themselves start
-// first. The tile's sources are dealt out, block by block, to as many groups as give each `span`
-// sources.
+INLINE int groups_of(int tile, int count, int span) { return (count - tile + span - 1) / span; }
+
+// A tile's sources are dealt out, block by block, to as many groups as give each `span` sources.
+// Work-groups (r, g) take tile last_tile - r and then tile first_tile + r. Folded so, the triangle
+// leaves almost no group idle; idle ones would upset the even loading of the compute units.
 kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void sweep(SWEEP_PARAMETERS, int span,
                                                                      int first_tile,
-                                                                     int first_group) {
+                                                                     int first_group,
+                                                                     int last_tile) {
   local Shared shared;
   const int lane = get_local_id(0);
-  const int tile = (first_tile + get_group_id(0)) * TILE;
-  const int group = first_group + get_group_id(1);
-  const int groups = (count - tile + span - 1) / span;
+  const int early = (first_tile + get_group_id(0)) * TILE,
+            late = (last_tile - get_group_id(0)) * TILE;
+  const int late_groups = late > early ? groups_of(late, count, span) : 0;
+  const int place = first_group + get_group_id(1);
+  const int tile = place < late_groups ? late : early;
+  const int group = place < late_groups ? place : place - late_groups;
+  const int groups = groups_of(tile, count, span);
   if (group >= groups) return;
   const Accumulators sums = {high, low, overflowed, count, limit};
 
@@ -254,7 +261,12 @@ kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void sweep(SWEEP_PARAM
 
   FOR_TARGETS(t) {
     const int i = tile + t * LANES + lane;
-    const Body body = load_body(position, mass, i, count, units);
+#if REAL_BITS == 32
+    const Body body = {(real4)(targets[t].xyz, targets[t].w * (1 / BOOST)),
+                       (real4)reach_of(targets[t].xyz)};
+#else
+    const Body body = load_body(position, mass, i, count, units);  // Its reach is from the centre.
+#endif
     deposit(sums, i, body.low.w, total(on_target[t]) * (1 / quick_scale(body)));
   }
 }

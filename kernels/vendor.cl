@@ -131,7 +131,8 @@ INLINE void sync_lanes(void) {
 #define UNROLL_TURNS(count) PRAGMA(unroll 1)
 #endif
 
-// Returns the value of the next lane, around the ring.
+// Returns the value of the next lane, around the ring. A work-group may be several such rings, each
+// with its own relay.
 INLINE real from_next_lane(real value, local real* relay) {
   const int next = (get_local_id(0) + 1) % LANES;
 #if NVIDIA_PTX && REAL_BITS == 32
@@ -144,7 +145,7 @@ INLINE real from_next_lane(real value, local real* relay) {
       : "+d"(value)
       : "r"(next));
 #else
-  relay[get_local_id(0)] = value;
+  relay[get_local_id(0) % LANES] = value;
   barrier(CLK_LOCAL_MEM_FENCE);
   value = relay[next];
   barrier(CLK_LOCAL_MEM_FENCE);

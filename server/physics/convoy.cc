@@ -9,19 +9,14 @@
 namespace orrery::physics {
 namespace {
 
-constexpr int kConvoyTeams = 4;
-constexpr int kBerthHeadBytes = 256;
-constexpr int kBerthBodyBytes = 192;
 // A job that joins or leaves waits for a round or two.
 constexpr double kRoundShareOfBatch = 0.25;
-// In company, rounds are shorter still: a job that loads or ends waits for many of them.
-constexpr double kMostLoneLaunches = 1024;
-constexpr double kMostSharedLaunches = 96;
-
-// More targets a work-group share more reads, but few bodies then leave the device half empty.
-int TargetsFor(int64_t bodies, int compute_units) {
-  return bodies < 24 * compute_units ? 2 : bodies < 96 * compute_units ? 4 : 8;
-}
+// In a packed round others take its place meanwhile, and each passenger costs two launches.
+constexpr double kPackedShareOfBatch = 0.6;
+constexpr double kMostLaunches = 1024;
+// Spread in company, rounds are shorter still: a job that loads or ends waits behind their
+// launches.
+constexpr double kMostSpreadLaunches = 96;
 
 // A round's berths are all as large as the largest, so sizes must be within a factor of two.
 bool AreAlike(const Convoy::Passenger& one, const Convoy::Passenger& other) {
@@ -29,28 +24,17 @@ bool AreAlike(const Convoy::Passenger& one, const Convoy::Passenger& other) {
   return one.precision == other.precision && size(one.state) == size(other.state);
 }
 
-// Bodies in each berth.
-int Room(const std::vector<const Convoy::Passenger*>& passengers) {
-  int most = 0;
-  for (const auto* passenger : passengers) most = std::max(most, passenger->state.count);
-  return (most + 31) / 32 * 32;
+RoundShape ShapeOf(const std::vector<const Convoy::Passenger*>& passengers) {
+  RoundShape shape = {passengers[0]->precision, static_cast<int>(passengers.size())};
+  for (const auto* each : passengers) {
+    shape.most_bodies = std::max(shape.most_bodies, each->state.count);
+  }
+  return shape;
 }
 
 // Rounded up, so that the buffer seldom has to grow.
 int64_t BerthBytes(const std::vector<const Convoy::Passenger*>& passengers) {
-  return static_cast<int64_t>(std::bit_ceil(passengers.size())) *
-         (kBerthHeadBytes + Room(passengers) * kBerthBodyBytes);
-}
-
-opencl::ProgramKey ConvoyProgram(Precision precision, int targets, bool with_potential) {
-  return {"convoy.cl",
-          {{"REAL_BITS", precision == Precision::kMixed ? 32 : 64},
-           {"WIDTH", 1},
-           {"POTENTIAL", with_potential},
-           {"TARGETS", targets},
-           {"TEAMS", kConvoyTeams},
-           {"HEAD_BYTES", kBerthHeadBytes},
-           {"BODY_BYTES", kBerthBodyBytes}}};
+  return static_cast<int64_t>(std::bit_ceil(passengers.size())) * ShapeOf(passengers).berth_bytes();
 }
 
 }  // namespace
@@ -77,7 +61,9 @@ absl::Status Convoy::Travel(Passenger& passenger) {
 
 absl::Status Convoy::Survey(const Passenger& passenger) {
   ASSIGN_OR_RETURN(const opencl::Buffer berth, device_.pool().Acquire(BerthBytes({&passenger})));
-  return Enqueue({&passenger}, *berth, Purpose::kSurvey);
+  const Kind kind = KindFor(ShapeOf({&passenger}));
+  return Enqueue({&passenger}, *berth, kind == Kind::kPacked ? Kind::kSpread : kind,
+                 Purpose::kSurvey);
 }
 
 absl::Status Convoy::AwaitRound() {
@@ -86,36 +72,58 @@ absl::Status Convoy::AwaitRound() {
   const absl::Time start = absl::Now();
   RETURN_IF_ERROR(device_.queues().Wait(nearly_done_));
   const double excess = absl::FDivDuration(absl::Now() - start, kLongWait);
-  slowdown_ = std::clamp(slowdown_ * std::max(excess, 0.9), 1.0, kMostLoneLaunches);
+  slowdown_ = std::clamp(slowdown_ * std::max(excess, 0.9), 1.0, kMostLaunches);
   return absl::OkStatus();
+}
+
+Convoy::Kind Convoy::KindFor(const RoundShape& shape) const {
+  if (!shape.CanBePacked(device_.info())) return Kind::kGeneral;
+  // A packed system keeps to one compute unit, and one of few bodies leaves much of that idle.
+  constexpr double kLeastSystemsAUnit = 0.55;
+  constexpr double kLeastBodiesAUnit = 400;
+  const double each = static_cast<double>(shape.systems) / device_.info().compute_units;
+  const bool fills = each >= kLeastSystemsAUnit && each * shape.most_bodies >= kLeastBodiesAUnit;
+  return tested_.value_or(fills ? Kind::kPacked : Kind::kSpread);
 }
 
 absl::Status Convoy::Lead(const Passenger& leader, std::vector<Ticket*>& round) {
   RETURN_IF_ERROR(AwaitRound());
-  double work = 0;
+  std::vector<const Passenger*> passengers;
   {
     const absl::MutexLock lock(&mutex_);
     for (Ticket* ticket : line_) {
       if (!AreAlike(ticket->passenger, leader)) continue;
       round.push_back(ticket);
-      work += std::pow(ticket->passenger.state.count, 2);
+      passengers.push_back(&ticket->passenger);
     }
   }
-  const double most = round.size() == 1 ? kMostLoneLaunches : kMostSharedLaunches;
-  const int launches = static_cast<int>(
-      std::min(most, kRoundShareOfBatch * leader.state.throttle.budget() / (work * slowdown_)));
-  std::vector<const Passenger*> passengers;
+  const Kind kind = KindFor(ShapeOf(passengers));
+  const bool packed = kind == Kind::kPacked;
+  // A few compute units are left for the jobs that load and make frames.
+  const size_t units = device_.info().compute_units - device_.info().compute_units / 32;
+  if (packed && round.size() > units) {
+    // As many for each of the others. The systems that stay behind lead the next round.
+    round.resize(round.size() / units * units);
+    passengers.resize(round.size());
+  }
+  double work = 0;
+  for (const Passenger* passenger : passengers) work += std::pow(passenger->state.count, 2);
+  const double most = packed || round.size() == 1 ? kMostLaunches : kMostSpreadLaunches;
+  const double share = packed ? kPackedShareOfBatch : kRoundShareOfBatch;
+  const int launches =
+      static_cast<int>(std::min(most, share * leader.state.throttle.budget() / (work * slowdown_)));
   for (Ticket* ticket : round) {
     Voyage& voyage = ticket->passenger.voyage;
     voyage.launches =
         std::min(voyage.launches, std::max(1, launches / voyage.stages) * voyage.stages);
-    passengers.push_back(&ticket->passenger);
   }
   ASSIGN_OR_RETURN(const std::shared_ptr<opencl::Buffer> berths, Berths(BerthBytes(passengers)));
-  absl::Status status = Enqueue(passengers, **berths, Purpose::kRound);
+  absl::Status status = Enqueue(passengers, **berths, kind, Purpose::kRound);
   // Also after a failure, for what was enqueued before it.
   ASSIGN_OR_RETURN(const cl::Event done, opencl::Queues::MarkOn(device_.queues().aside()));
-  for (Ticket* ticket : round) ticket->passenger.arrival = {done, berths};
+  // A crowd that asks the driver often would hold up the next leader.
+  using enum opencl::Queues::Haste;
+  for (Ticket* ticket : round) ticket->passenger.arrival = {done, berths, packed ? kLazy : kPrompt};
   return status;
 }
 
@@ -134,43 +142,24 @@ absl::StatusOr<std::shared_ptr<opencl::Buffer>> Convoy::Berths(int64_t bytes) {
 }
 
 absl::Status Convoy::Enqueue(const std::vector<const Passenger*>& passengers,
-                             const cl::Buffer& berths, Purpose purpose) {
-  int launches = 0;
-  int64_t bodies = 0;
-  for (const Passenger* passenger : passengers) {
-    launches = std::max(launches, passenger->voyage.launches);
-    bodies += passenger->state.count;
-  }
-  const int rows = static_cast<int>(passengers.size());
-  const int room = Room(passengers);
+                             const cl::Buffer& berths, Kind kind, Purpose purpose) {
   const bool round = purpose == Purpose::kRound;
-
-  const int targets = TargetsFor(bodies, device_.info().compute_units);
-  const opencl::ProgramKey key = ConvoyProgram(passengers[0]->precision, targets, !round);
-  ASSIGN_OR_RETURN(cl::Kernel embark, device_.programs().MakeKernel(key, "embark"));
-  ASSIGN_OR_RETURN(cl::Kernel step, device_.programs().MakeKernel(key, "step_systems"));
-  ASSIGN_OR_RETURN(cl::Kernel disembark, device_.programs().MakeKernel(key, "disembark"));
-
-  using opencl::Queues;
   cl::CommandQueue& queue = round ? device_.queues().aside() : device_.queues().compute();
-  for (int row = 0; row < rows; ++row) {
-    const State& state = passengers[row]->state;
-    RETURN_IF_ERROR(Queues::LaunchOn(queue, embark, {1, GroupSize(device_.info())}, berths, room,
-                                     row, passengers[row]->voyage, *state.position, *state.velocity,
-                                     *state.mass, *state.field));
+  ASSIGN_OR_RETURN(ConvoyKernels kernels, ConvoyKernels::Create(device_, queue, berths,
+                                                                ShapeOf(passengers), kind, !round));
+  int launches = 0;
+  for (int row = 0; const Passenger* passenger : passengers) {
+    RETURN_IF_ERROR(kernels.Embark(row++, passenger->state, passenger->voyage));
+    launches = std::max(launches, passenger->voyage.launches);
   }
-  const opencl::Grid grid = {room / (kConvoyTeams * targets), kConvoyTeams * 32, rows};
-  for (int launch = 0; launch < launches; ++launch) {
-    RETURN_IF_ERROR(Queues::LaunchOn(queue, step, grid, berths, room, launch));
-    if (round && launch == launches / 2) {
-      ASSIGN_OR_RETURN(nearly_done_, Queues::MarkOn(queue));
-    }
+  const int half = launches / 2 + 1;
+  RETURN_IF_ERROR(kernels.Step(0, half));
+  if (round) {
+    ASSIGN_OR_RETURN(nearly_done_, opencl::Queues::MarkOn(queue));
   }
-  for (int row = 0; row < rows; ++row) {
-    const State& state = passengers[row]->state;
-    RETURN_IF_ERROR(Queues::LaunchOn(queue, disembark, opencl::Grid::Over(state.count), berths,
-                                     room, row, *state.position, *state.velocity, *state.field,
-                                     *state.fault));
+  RETURN_IF_ERROR(kernels.Step(half, launches));
+  for (int row = 0; const Passenger* passenger : passengers) {
+    RETURN_IF_ERROR(kernels.Disembark(row++, passenger->state));
   }
   return absl::OkStatus();
 }

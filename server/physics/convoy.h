@@ -2,35 +2,19 @@
 #ifndef ORRERY_SERVER_PHYSICS_CONVOY_H_
 #define ORRERY_SERVER_PHYSICS_CONVOY_H_
 
-#include <array>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
-#include "server/physics/force_solver.h"
-#include "server/physics/state.h"
+#include "server/physics/convoy_kernels.h"
 
 namespace orrery::physics {
 
-// Voyage of kernels/berth.cl, member for member.
-struct Voyage {
-  KernelUnits units;
-  Vector centre_velocity;
-  double start;
-  double time_step;
-  std::array<double, 8> lengths;
-  int64_t steps_taken;
-  int64_t earlier_steps;
-  int32_t count;
-  int32_t stages;
-  int32_t launches;
-  int32_t padding;
-};
-
-// Systems travel in rounds of some milliseconds. Each round takes all of one kind that are waiting
-// when the one before it is nearly done, and the thread of the first of them enqueues it. Rounds
-// have a queue of their own, so that jobs load and make frames meanwhile.
+// Systems travel in rounds of some milliseconds. Each round takes those of one kind that are
+// waiting when the one before it is nearly done, and the thread of the first of them enqueues it.
+// Rounds have a queue of their own, so that jobs load and make frames meanwhile.
 //
 // Thread-safe. The device must outlive it.
 class Convoy {
@@ -39,6 +23,7 @@ class Convoy {
   struct Arrival {
     cl::Event event;
     std::shared_ptr<opencl::Buffer> berths;
+    opencl::Queues::Haste haste = opencl::Queues::Haste::kPrompt;
   };
 
   struct Passenger {
@@ -48,7 +33,11 @@ class Convoy {
     Arrival arrival;
   };
 
-  explicit Convoy(opencl::Device& device) : device_(device) {}
+  using Kind = ConvoyKernels::Kind;
+
+  // A test may name the kind of kernel, which then steps all that it can.
+  explicit Convoy(opencl::Device& device, std::optional<Kind> tested = std::nullopt)
+      : device_(device), tested_(tested) {}
 
   // Returns once some of the passenger's steps are enqueued, and cuts its launches to those.
   absl::Status Travel(Passenger& passenger);
@@ -65,15 +54,17 @@ class Convoy {
 
   // Until the last round is nearly done.
   absl::Status AwaitRound();
+  Kind KindFor(const RoundShape& shape) const;
   // Takes the round's tickets from the line, and enqueues it.
   absl::Status Lead(const Passenger& leader, std::vector<Ticket*>& round);
   absl::StatusOr<std::shared_ptr<opencl::Buffer>> Berths(int64_t bytes);
   // A round goes aside, and sets `nearly_done_`.
   enum class Purpose { kRound, kSurvey };
   absl::Status Enqueue(const std::vector<const Passenger*>& passengers, const cl::Buffer& berths,
-                       Purpose purpose);
+                       Kind kind, Purpose purpose);
 
   opencl::Device& device_;
+  const std::optional<Kind> tested_;
   absl::Mutex mutex_;
   std::deque<Ticket*> line_ ABSL_GUARDED_BY(mutex_);  // The first is the leader.
 

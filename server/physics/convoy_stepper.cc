@@ -56,7 +56,7 @@ class ConvoyStepper : public Stepper {
   absl::Status AwaitArrival() {
     const Convoy::Arrival arrival = std::exchange(arrival_, {});
     if (arrival.berths == nullptr) return absl::OkStatus();
-    return state_.device.queues().Wait(arrival.event);
+    return state_.device.queues().Wait(arrival.event, arrival.haste);
   }
 
   // One evaluation, in which nothing moves.

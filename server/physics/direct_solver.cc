@@ -83,7 +83,7 @@ class DirectSolver : public DivisibleSolver {
       const double row_work = WorkFrom(row * tile) - WorkFrom((row + 1) * tile);
       const double budget = state_.throttle.budget();
       Grid grid = {.groups = row_groups - group, .group_size = tuning_.lanes ? 32 : 1};
-      if (group == 0 && row_work <= budget && row_groups <= kMostGroups) {
+      if (group == 0 && row_work <= budget && row_groups < kMostGroups / 2) {
         const double rows = total - done <= budget ? end_tile : budget / row_work;
         grid.rows = std::min<int64_t>(std::min<double>(rows, kMostGroups), end_tile - row);
       } else {
@@ -91,10 +91,7 @@ class DirectSolver : public DivisibleSolver {
         grid.groups = std::min<double>(grid.groups, std::max<double>(groups, ComputeUnits()));
       }
       grid.groups = std::min(grid.groups, kMostGroups);
-      // sweep_lanes.cl has its rows in the first dimension.
-      const Grid launched = tuning_.lanes ? Grid{grid.rows, grid.group_size, grid.groups} : grid;
-      RETURN_IF_ERROR(LaunchOnSums(sweep_[evaluation.with_potential], launched, evaluation,
-                                   tuning_.span, static_cast<int>(row), static_cast<int>(group)));
+      RETURN_IF_ERROR(Sweep(evaluation, grid, static_cast<int>(row), static_cast<int>(group)));
       const double work =
           (WorkFrom(row * tile) - WorkFrom((row + grid.rows) * tile)) * grid.groups / row_groups;
       group = (group + grid.groups) % row_groups;
@@ -204,6 +201,21 @@ class DirectSolver : public DivisibleSolver {
     return queues_.Launch(kernel, grid, *state_.position, *state_.mass, *parts_[1].buffer,
                           *parts_.back().buffer, *parts_[0].buffer, state_.count, limit,
                           UnitsOf(evaluation), rest...);
+  }
+
+  absl::Status Sweep(const Evaluation& evaluation, Grid grid, int row, int group) {
+    cl::Kernel& kernel = sweep_[evaluation.with_potential];
+    if (!tuning_.lanes) return LaunchOnSums(kernel, grid, evaluation, tuning_.span, row, group);
+    // sweep_lanes.cl has its rows in the first dimension, two by two.
+    const int last_row = row + static_cast<int>(grid.rows) - 1;
+    const int64_t folded_groups =
+        grid.rows == 1
+            ? grid.groups
+            : DivideUp(2 * int64_t{state_.count} - int64_t{tuning_.tile} * (row + last_row),
+                       tuning_.span) +
+                  1;
+    return LaunchOnSums(kernel, {DivideUp(grid.rows, 2), grid.group_size, folded_groups},
+                        evaluation, tuning_.span, row, group, last_row);
   }
 
   absl::Status Repair(const Evaluation& evaluation) {

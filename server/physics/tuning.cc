@@ -30,11 +30,13 @@ Tuning DefaultTuning(bool cpu, Precision precision, int count) {
   // Found on an H200. Short spans give many work-groups, which even out; from 1,024 sources on a
   // group's set-up no longer shows.
   const bool mixed = precision == Precision::kMixed;
-  const bool wide = count >= (mixed ? 32768 : 65536);
+  const bool wide = count >= (mixed ? 24000 : 65536);
   return {.lanes = true,
           .tile = (wide ? 256 : 128) * (mixed && count >= 131072 ? 2 : 1),
-          .span = 32 * std::clamp(count / 4608, 1, 32),
-          .unroll = wide || mixed ? 4 : 8,
+          .span = 32 * std::clamp(count / (mixed && !wide ? 3500 : 4608), 1, 32),
+          .unroll = wide    ? 4
+                    : mixed ? 16
+                            : 8,
           .register_limit = wide ? 168 : 128,
           .convoy = mixed || count <= 4096};
 }

@@ -112,14 +112,14 @@ absl::StatusOr<double> TimeSweep(opencl::Device& device, physics::Precision prec
 }
 
 // One step from rest, too short to move a body, leaves each with its acceleration times the step.
-absl::Status TestConvoy(opencl::Device& device, int count) {
+absl::Status TestConvoy(opencl::Device& device, int count, physics::Convoy::Kind kind) {
   using namespace physics;  // For its operators.
   constexpr double kStep = 0x1p-60;
   const Bodies bodies = Ball(count, Masses::kUnequal);
   Throttle throttle = Unpaused(device);
   ASSIGN_OR_RETURN(const std::unique_ptr<State> state, Load(device, throttle, bodies));
   RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(bodies.motion.velocity), state->velocity));
-  Convoy convoy(device);
+  Convoy convoy(device, kind);
   const std::unique_ptr<Stepper> stepper =
       MakeConvoyStepper(*state, kLeapfrog, Precision::kMixed, convoy);
   RETURN_IF_ERROR(stepper->Evaluate(0));
@@ -184,7 +184,11 @@ absl::Status TestShortCuts(opencl::Device& device, const Tunings& tunings) {
         TimeSweep(device, kMixed, Ball(kCount, Masses::kEqual), tuning, absl::ZeroDuration())
             .status());
   }
-  return tuning.convoy ? TestConvoy(device, kCount) : absl::OkStatus();
+  if (!tuning.convoy) return absl::OkStatus();
+  using enum physics::Convoy::Kind;
+  for (const auto kind : {kGeneral, kSpread, kPacked})
+    RETURN_IF_ERROR(TestConvoy(device, kCount, kind));
+  return absl::OkStatus();
 }
 
 }  // namespace orrery::worker

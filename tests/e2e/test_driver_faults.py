@@ -92,10 +92,12 @@ def test_a_device_that_fails_its_self_test_is_quarantined_and_probed_again(
         ("scaled_inverse_cube(r2);", "!EQUAL_MASSES", "a force is off"),
         ("scaled_inverse_cube(r2);", "EQUAL_MASSES", "equal masses"),
         ("source.w * inverse_cube(r2), dx", "!POTENTIAL", "convoy"),
+        ("weight = source.w * inverse_cube(r2);", "!POTENTIAL", "convoy"),
+        ("float cube = inverse_cube(r2[s][t]);", "mutual", "convoy"),
     ],
 )
 def test_a_gpu_whose_compiler_errs_gets_no_job(start, tmp_path, text, wrong_when, named):
-    wrong = text.replace("(r2)", f"(r2 * ({wrong_when} ? 1.0001f : 1))")
+    wrong = text.replace("(r2", f"(({wrong_when} ? 1.0001f : 1) * r2")
     env = {
         "FAULTY_DRIVER_GPU": "0",
         "FAULTY_DRIVER_MISREAD": f"{text}=>{wrong}",

@@ -39,6 +39,19 @@ struct Trip {
   Timeline timeline;
 };
 
+std::vector<Motion> EndTogether(const std::vector<Trip>& trips, Convoy& convoy) {
+  std::vector<Motion> ends(trips.size());
+  std::vector<std::jthread> threads;
+  for (size_t k = 0; k < trips.size(); ++k) {
+    threads.emplace_back([&, k] {
+      Rig rig(trips[k].bodies, trips[k].gravity, 1e4 * std::pow(trips[k].bodies.mass.size(), 2));
+      ends[k] = trips[k].End(trips[k].On(rig, convoy), 1 + static_cast<int>(k % 3));
+    });
+  }
+  threads.clear();
+  return ends;
+}
+
 TEST(Convoy, FollowsTheOrbitsOfTheSplitStepper) {
   Convoy convoy(TheDevice());
   for (const Precision precision : {Precision::kMixed, Precision::kDouble}) {
@@ -84,19 +97,44 @@ TEST(Convoy, CompanyChangesNoBit) {
     trips.emplace_back(33 + 17 * k, k % 3 == 0 ? kYoshida4 : kLeapfrog,
                        k % 4 == 1 ? Precision::kDouble : Precision::kMixed, 0.1 + 0.013 * k);
   }
-  std::vector<Motion> together(trips.size());
-  {
-    std::vector<std::jthread> threads;
-    for (size_t k = 0; k < trips.size(); ++k) {
-      threads.emplace_back([&, k] {
-        Rig rig(trips[k].bodies, trips[k].gravity, 1e8);
-        together[k] = trips[k].End(trips[k].On(rig, convoy), 1 + static_cast<int>(k % 3));
-      });
-    }
-  }
+  const std::vector<Motion> together = EndTogether(trips, convoy);
   for (size_t k = 0; k < trips.size(); ++k) {
     Rig rig(trips[k].bodies, trips[k].gravity);
     const Motion alone = trips[k].End(trips[k].On(rig, convoy));
+    EXPECT_EQ(together[k].position, alone.position) << k;
+    EXPECT_EQ(together[k].velocity, alone.velocity) << k;
+  }
+}
+
+// Each of these takes some part of a sum, or a whole one, out of float32.
+void MakeAwkward(Bodies& bodies, unsigned seed) {
+  std::mt19937 random(seed);
+  std::vector<Vector>& x = bodies.motion.position;
+  const auto any = [&] { return random() % x.size(); };
+  for (const double separation : {3e-2, 2e-2, 1e-2, 1e-5, 1e-11}) {
+    x[any()] = x[any()] + Vector{0, separation, 0};
+  }
+  x[any()] = {0, 0, seed % 2 == 0 ? 1e7 : 1e45};
+  if (seed % 3 == 0) bodies.mass[any()] *= 1e25;
+  for (size_t i = 0; seed % 4 == 1 && i < x.size(); i += 3) x[i][0] += 300;
+  for (double& mass : bodies.mass) mass *= seed % 3 == 0 ? 1e-25 : 1;
+}
+
+TEST(Convoy, PackedSystemsHaveTheBitsOfSpreadOnes) {
+  Convoy spread(TheDevice(), Convoy::Kind::kSpread);
+  Convoy packed(TheDevice(), Convoy::Kind::kPacked);
+  std::vector<Trip> trips;
+  for (const int count : {100, 129, 384, 385, 513, 700, 801, 1024, 1100, 2048}) {
+    const auto seed = static_cast<unsigned>(trips.size());
+    Trip& trip =
+        trips.emplace_back(count, seed % 2 == 0 ? kLeapfrog : kYoshida4, Precision::kMixed, 0.035);
+    if (seed % 4 == 3) trip.gravity.softening = 0;
+    MakeAwkward(trip.bodies, seed);
+  }
+  const std::vector<Motion> together = EndTogether(trips, packed);
+  for (size_t k = 0; k < trips.size(); ++k) {
+    Rig rig(trips[k].bodies, trips[k].gravity);
+    const Motion alone = trips[k].End(trips[k].On(rig, spread));
     EXPECT_EQ(together[k].position, alone.position) << k;
     EXPECT_EQ(together[k].velocity, alone.velocity) << k;
   }
@@ -118,12 +156,16 @@ TEST(Convoy, StaysWithinItsFootprintAndCountsItsWork) {
 
 // Small enough for Oclgrind, under which tests/e2e/test_oclgrind.py runs it.
 TEST(Convoy, RunsEveryKernel) {
-  Convoy convoy(TheDevice());
-  const Trip trip(70, kLeapfrog, Precision::kMixed, 0.02);
-  Rig rig(trip.bodies, trip.gravity);
-  const Bodies end = {trip.bodies.mass, trip.End(trip.On(rig, convoy))};
-  const Vector exact = ExactField(end, 9, trip.gravity).acceleration;
-  EXPECT_LE(Length(rig.ReadField()[9].acceleration - exact), 1e-5 * Length(exact));
+  for (const auto& [kind, count] : {std::pair(Convoy::Kind::kGeneral, 70),
+                                    {Convoy::Kind::kSpread, 130},
+                                    {Convoy::Kind::kPacked, 260}}) {
+    Convoy convoy(TheDevice(), kind);
+    const Trip trip(count, kLeapfrog, Precision::kMixed, 0.02);
+    Rig rig(trip.bodies, trip.gravity);
+    const Bodies end = {trip.bodies.mass, trip.End(trip.On(rig, convoy))};
+    const Vector exact = ExactField(end, 9, trip.gravity).acceleration;
+    EXPECT_LE(Length(rig.ReadField()[9].acceleration - exact), 1e-5 * Length(exact));
+  }
 }
 
 TEST(Convoy, NamesTheStepInWhichBodiesMeet) {

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kCount = 777;  // No multiple of any tile.
 
-enum class Kernel { kVectors, kLanes, kConvoy };
+enum class Kernel { kVectors, kLanes, kGeneralConvoy, kSpreadConvoy };
 
 class DirectSolverTest : public testing::TestWithParam<std::tuple<Kernel, Precision>> {
  protected:
@@ -16,8 +16,9 @@ class DirectSolverTest : public testing::TestWithParam<std::tuple<Kernel, Precis
     if (!lanes() && !TheDevice().info().is_cpu) GTEST_SKIP() << "the vector kernel is for CPUs";
   }
 
-  static bool lanes() { return std::get<0>(GetParam()) != Kernel::kVectors; }
-  static bool convoy() { return std::get<0>(GetParam()) == Kernel::kConvoy; }
+  static Kernel kernel() { return std::get<0>(GetParam()); }
+  static bool lanes() { return kernel() != Kernel::kVectors; }
+  static bool convoy() { return kernel() >= Kernel::kGeneralConvoy; }
   static Precision precision() { return std::get<1>(GetParam()); }
 
   static std::unique_ptr<DivisibleSolver> Solver(Rig& rig) {
@@ -29,7 +30,8 @@ class DirectSolverTest : public testing::TestWithParam<std::tuple<Kernel, Precis
   static std::vector<Field> Evaluate(const Bodies& bodies, Gravity gravity = {},
                                      bool with_potential = true, double speed = 1e10) {
     Rig rig(bodies, gravity, speed);
-    Convoy alone(TheDevice());
+    Convoy alone(TheDevice(), kernel() == Kernel::kSpreadConvoy ? Convoy::Kind::kSpread
+                                                                : Convoy::Kind::kGeneral);
     EXPECT_EQ(convoy() ? MakeConvoyStepper(*rig.state, kLeapfrog, precision(), alone)->Evaluate(0)
                        : Solver(rig)->Evaluate({.with_potential = with_potential}),
               absl::OkStatus());
@@ -198,15 +200,18 @@ TEST_P(SweepTest, SharedWorkGivesTheBitsOfOneDevice) {
 }
 
 std::string NameOf(const testing::TestParamInfo<DirectSolverTest::ParamType>& info) {
-  const std::array<std::string, 3> names = {"Vectors", "Lanes", "Convoy"};
+  const std::array<std::string, 4> names = {"Vectors", "Lanes", "GeneralConvoy", "SpreadConvoy"};
   const auto [kernel, precision] = info.param;
   return names[static_cast<int>(kernel)] + (precision == Precision::kMixed ? "Mixed" : "Double");
 }
 
 INSTANTIATE_TEST_SUITE_P(Kernels, DirectSolverTest,
                          testing::Combine(testing::Values(Kernel::kVectors, Kernel::kLanes,
-                                                          Kernel::kConvoy),
+                                                          Kernel::kGeneralConvoy),
                                           testing::Values(Precision::kMixed, Precision::kDouble)),
+                         NameOf);
+INSTANTIATE_TEST_SUITE_P(Packable, DirectSolverTest,
+                         testing::Values(std::tuple(Kernel::kSpreadConvoy, Precision::kMixed)),
                          NameOf);
 INSTANTIATE_TEST_SUITE_P(Kernels, SweepTest,
                          testing::Combine(testing::Values(Kernel::kVectors, Kernel::kLanes),

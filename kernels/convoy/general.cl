@@ -1,5 +1,5 @@
-// Small systems, any number side by side, at one launch a force evaluation. A system's bits depend
-// neither on the others nor on TARGETS.
+// Systems that packed.cl cannot take, any number side by side, at one launch a force evaluation. A
+// system's bits depend neither on the others nor on TARGETS.
 //
 // A work-group is TEAMS teams of 32 lanes. A team sums the pulls on TARGETS bodies, each lane from
 // every 32nd source, and the group then kicks and drifts those bodies. Each pair is computed twice,
@@ -7,7 +7,7 @@
 // lane's part of a sum, the whole group does that part again in float64.
 //
 // Defines: TEAMS (4), TARGETS (1, 2, 4 or 8).
-#include "berth.cl"
+#include "convoy/berth.cl"
 
 #define GROUP (TEAMS * LANES)
 #include "group_sum.cl"
@@ -21,9 +21,6 @@
 #define COMPONENTS (3 + POTENTIAL)
 #define UNROLL (TARGETS == 8 ? 4 : 8)
 
-// Below these, terms that underflow in float32 could matter.
-#define LEAST_PULL (REAL_BITS == 32 ? 0x1p-56f : 0)
-#define LEAST_DEPTH (REAL_BITS == 32 ? 0x1p-16f : 0)
 // With more of a target's lanes than this to do again, all are.
 #define MOST_COARSE_LANES 8
 #define ALL_LANES 0xffffffffu
@@ -133,8 +130,6 @@ INLINE double4 add_exactly(double4 sum, global const double4* bodies, int count,
   return sum;
 }
 
-INLINE int lowest_bit(uint bits) { return popcount(~bits & (bits - 1)); }
-
 // Gives each work-item the pull in float64 of the sources of its `lanes`, on its own target.
 INLINE double4 sum_exactly(uint lanes, global const double4* bodies, int count, int group_first,
                            Units units, local Shared* shared) {
@@ -163,7 +158,7 @@ INLINE double4 sum_exactly(uint lanes, global const double4* bodies, int count, 
 }
 
 // Evaluates the field of the system in row r, closes its stage, and opens the next if it has one.
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void step_systems(global char* berths,
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void step_general(global char* berths,
                                                                             int room, int launch) {
   local Shared shared;
   const Berth berth = berth_of(berths, room, get_group_id(1));
@@ -202,6 +197,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void step_systems(glob
         sum_exactly(shallow ? ALL_LANES : 0, bodies, count, first, voyage->units, &shared);
     sum.w = shallow ? exact.w : sum.w;
   }
-  if (moves) close_stage(berth, launch, first + item, to_field(sum, voyage->units));
+  if (moves)
+    close_stage(berth, ending_of(berth, launch), first + item, to_field(sum, voyage->units));
   barrier(CLK_LOCAL_MEM_FENCE);  // Without it, PoCL 3.1 takes that branch in every work-item.
 }

@@ -1,0 +1,111 @@
+// The order in which spread.cl and packed.cl both sum a body's field in `mixed`, so that a system's
+// bits do not depend on which of them steps it.
+//
+// Bodies lie in tiles of SLOTS blocks of 32. Each tile gives one part of the sum: the body's own
+// tile, the next, the one before, the second next, and so around. A part takes 32 turns, in each of
+// which it meets one source of every block. For the tiles before its own it turns backwards: that
+// is the order in which their bodies, turning forwards, meet it.
+//
+// The parts are added in float64, and those that have a close pair apart from the others.
+#ifndef CONVOY_PARTS_CL
+#define CONVOY_PARTS_CL
+
+#include "convoy/berth.cl"
+
+#define SLOTS 4
+#define TILE (SLOTS * LANES)
+#define FOR_SLOTS(s) PRAGMA(unroll) for (int s = 0; s < SLOTS; ++s)
+
+// As of one evaluation.
+typedef struct {
+  global const double4* exact;
+  local const float4* rounded;
+  int tiles;
+  double per_length, softening2;
+  float rounded_softening2;
+} System;
+
+// The work-group must have a work-item for every `share` bodies of the berth.
+INLINE System load_system(Berth berth, int launch, int share, local float4* rounded) {
+  global const Voyage* voyage = &berth.head->voyage;
+#pragma unroll
+  for (int k = 0; k < share; ++k) {
+    const int i = k * (int)get_local_size(0) + (int)get_local_id(0);
+    rounded[i] = berth.rounded[launch % 2 * berth.room + i];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const System system = {berth.position + launch % 2 * berth.room,
+                         rounded,
+                         (voyage->count + TILE - 1) / TILE,
+                         voyage->units.per_length,
+                         voyage->units.softening2,
+                         softening2(voyage->units)};
+  return system;
+}
+
+INLINE bool turns_backwards(int part) { return part > 0 && part % 2 == 0; }
+
+// The first of the sources in a part of body i's sum.
+INLINE int first_source(System system, int i, int part) {
+  const int tile = i / TILE + (turns_backwards(part) ? system.tiles - part / 2 : (part + 1) / 2);
+  return (tile < system.tiles ? tile : tile - system.tiles) * TILE;
+}
+
+// A body's pairs with an r^2 up to this are summed in float64. Far out that is all of them.
+INLINE float close2_of(System system, float4 body) {
+  const float reach = reach_of(body.xyz), close = reach * CLOSE;
+  return reach >= REPAIR_REACH ? INFINITY : close * close + system.rounded_softening2;
+}
+
+// If not, the sum is done again with all pairs in float64.
+INLINE bool has_good_pull(double3 sum) {
+  const double pull = fabs(sum.x) + fabs(sum.y) + fabs(sum.z);
+  return pull >= LEAST_PULL && isfinite(pull);
+}
+
+// A massless source pulls nothing, even from the same place.
+INLINE double4 add_exactly(double4 sum, System system, int i, int j) {
+  const double4 source = system.exact[j];
+  const double3 d = (source.xyz - system.exact[i].xyz) * system.per_length;
+  const double r2 = fma(d.z, d.z, fma(d.y, d.y, fma(d.x, d.x, system.softening2)));
+  return fma((double4)(source.w != 0 ? source.w * inverse_cube64(r2) : 0), (double4)(d, r2), sum);
+}
+
+// One part of body i's sum. `crowded` tells whether it has a close pair.
+INLINE double4 sum_part(System system, int i, float close2, int part, bool* crowded) {
+  const int first = first_source(system, i, part), stride = turns_backwards(part) ? LANES - 1 : 1;
+  local const float4* sources = system.rounded + first;
+  const float4 target = system.rounded[i];
+  Sums sums = no_sums();
+  uint close_turns = 0;
+  UNROLL_TURNS(8)
+  for (int turn = 0; turn < LANES; ++turn) {
+    bool close = false;
+    FOR_SLOTS(s) {
+      const float4 source = sources[s * LANES + (uint)(i + turn * stride) % LANES];
+      const float3 d = source.xyz - target.xyz;
+      const float r2 = length2(d.x, d.y, d.z, system.rounded_softening2);
+      const float weight = source.w * inverse_cube(r2);
+      add_pull(&sums, r2 <= close2 ? 0 : weight, d.x, d.y, d.z, r2);
+      close |= r2 <= close2;
+    }
+    close_turns = close_turns * 2 + close;
+  }
+
+  const bool all = isinf(close2);
+  *crowded = all;
+  double4 sum = all ? 0 : convert_double4(total(sums));
+  for (uint left = all ? UINT_MAX : close_turns; left != 0; left &= INT_MAX >> clz(left)) {
+#pragma unroll 1
+    for (int k = (i + clz(left) * stride) % LANES; k < TILE; k += LANES) {
+      const float3 d = sources[k].xyz - target.xyz;
+      if (first + k != i && (all || length2(d.x, d.y, d.z, system.rounded_softening2) <= close2)) {
+        sum = add_exactly(sum, system, i, first + k);
+        *crowded = true;
+      }
+    }
+  }
+  return sum;
+}
+
+#endif
