@@ -73,6 +73,7 @@ INLINE double withdraw(Accumulators from, int component, int i) {
 }
 
 // Turns the sums into the field, and clears them. A sum under `least` quanta has too few bits.
+// With DOMINANT, `field` comes with the pull of the dominant bodies.
 kernel void finish(SWEEP_PARAMETERS, double least, global double4* field, global int* repairs,
                    int turn) {
   const int i = get_global_id(0);
@@ -81,12 +82,15 @@ kernel void finish(SWEEP_PARAMETERS, double least, global double4* field, global
   const real reach = load_body(position, mass, i, count, units).low.w;
   const double4 quanta = (double4)(withdraw(sums, 0, i), withdraw(sums, 1, i), withdraw(sums, 2, i),
                                    POTENTIAL ? withdraw(sums, 3, i) : 0);
-  field[i] = to_field(quanta / convert_double4(quanta_per_unit(reach)), units);
+  const double4 per_unit = convert_double4(quanta_per_unit(reach));
+  const double4 summed = to_field(quanta / per_unit, units);
+  const double4 whole = DOMINANT ? quanta + field[i] / to_field(1, units) * per_unit : quanta;
+  field[i] = DOMINANT ? field[i] + summed : summed;
 
-  const bool too_small = fabs(quanta.x) + fabs(quanta.y) + fabs(quanta.z) < least;
+  const bool too_small = fabs(whole.x) + fabs(whole.y) + fabs(whole.z) < least;
   if (overflowed[i] || too_small || reach >= REPAIR_REACH) {
     REPAIR_ENTRY(repairs, atomic_inc(repairs + turn)) = i;
-  } else if (POTENTIAL && (quanta.w < least || quanta.w >= limit)) {
+  } else if (POTENTIAL && (whole.w < least || quanta.w >= limit)) {
     REPAIR_ENTRY(repairs, atomic_inc(repairs + turn)) = ~i;
   }
   overflowed[i] = 0;

@@ -1,9 +1,16 @@
 // Newton's law for one pair, both ways.
+//
+// Defines: DOMINANT (1 if bodies of units.dominant_mass or more are to count as massless; else 0,
+// the default). In a float32 sum, the pull of a star would round away those of its disc.
 #ifndef PAIR_CL
 #define PAIR_CL
 
 #include "softening.cl"
 #include "sums.cl"
+
+#ifndef DOMINANT
+#define DOMINANT 0
+#endif
 
 // A body's reach is its distance from the centre, rounded down to a power of two, from 1 to
 // MAX_REACH. It sets both the rounding error of its float32 position and the size of the field
@@ -35,13 +42,13 @@ INLINE Body load_body(global const double* position, global const double* mass, 
                       Units units) {
   // Without a branch, so that several bodies' loads can be under way at once.
   const double3 given = vload3(min(i, count - 1), position);
-  const double given_mass = mass[min(i, count - 1)];
+  const double given_mass = mass[min(i, count - 1)] * units.per_mass;
   const double3 centre = (double3)(units.centre[0], units.centre[1], units.centre[2]);
   const double3 centred = (given - centre) * units.per_length;
   const float3 rounded = convert_float3(centred);
   Body body;
   body.low.w = reach_of(rounded);
-  body.high.w = given_mass * units.per_mass;
+  body.high.w = DOMINANT && given_mass >= units.dominant_mass ? 0 : given_mass;
   body.softening2 = body_softening2(mass, min(i, count - 1), count, units);
 #if REAL_BITS == 32
   body.high.xyz = rounded;

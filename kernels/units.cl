@@ -10,14 +10,15 @@ typedef struct {
   double centre[3];
   double per_length;
   double per_mass;
-  double softening2;          // Scaled.
-  double acceleration;        // The job's units in one of ours.
-  double potential;           // Likewise; negative, as kernels sum m / r.
-  float softening2_float[2];  // As an argument it needs no register. [1] is padding.
+  double softening2;       // Scaled.
+  double acceleration;     // The job's units in one of ours.
+  double potential;        // Likewise; negative, as kernels sum m / r.
+  float softening2_float;  // As an argument it needs no register.
+  float dominant_mass;     // Scaled; see pair.cl.
 } Units;
 
 INLINE real softening2(Units units) {
-  return REAL_BITS == 32 ? units.softening2_float[0] : units.softening2;
+  return REAL_BITS == 32 ? units.softening2_float : units.softening2;
 }
 
 // From our units to the job's: acceleration in xyz, potential in w.

@@ -131,10 +131,10 @@ INLINE void sync_lanes(void) {
 #define UNROLL_TURNS(count) PRAGMA(unroll 1)
 #endif
 
-// Returns the value of the next lane, around the ring. A work-group may be several such rings, each
+// Returns the value of a later lane, around the ring. A work-group may be several such rings, each
 // with its own relay.
-INLINE real from_next_lane(real value, local real* relay) {
-  const int next = (get_local_id(0) + 1) % LANES;
+INLINE real from_later_lane(real value, int distance, local real* relay) {
+  const int next = (get_local_id(0) + distance) % LANES;
 #if NVIDIA_PTX && REAL_BITS == 32
   __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(next));
 #elif NVIDIA_PTX
@@ -151,6 +151,10 @@ INLINE real from_next_lane(real value, local real* relay) {
   barrier(CLK_LOCAL_MEM_FENCE);
 #endif
   return value;
+}
+
+INLINE real from_next_lane(real value, local real* relay) {
+  return from_later_lane(value, 1, relay);
 }
 
 // The sum of `value` over the lanes up to and with this one, and over all.

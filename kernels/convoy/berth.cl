@@ -19,7 +19,7 @@ typedef struct {
   double lengths[8];        // Of a step's stages. With 0 the bodies stay as they are.
   long steps_taken;
   long earlier_steps;  // Before `start`; errors count them too.
-  int count, stages, launches, padding;
+  int count, stages, evaluations, padding;
 } Voyage;
 
 typedef struct {
@@ -29,8 +29,8 @@ typedef struct {
 
 typedef char BerthFits[sizeof(Head) <= HEAD_BYTES && 6 * sizeof(double4) <= BODY_BYTES ? 1 : -1];
 
-// Each array has `room` bodies, a multiple of 128. Positions lie twice over, as a launch reads one
-// copy and writes the other, and have the scaled mass in w.
+// Each array has `room` bodies, a multiple of 128. Positions lie twice over, as an evaluation reads
+// one copy and writes the other, and have the scaled mass in w.
 typedef struct {
   global Head* head;
   global double4 *velocity, *field, *position;
@@ -50,7 +50,7 @@ INLINE Berth berth_of(global char* berths, int room, int row) {
   return berth;
 }
 
-// The stage that a launch closes.
+// The stage that an evaluation closes.
 typedef struct {
   double length, per_length;
   long step;       // As errors count it.
@@ -61,16 +61,16 @@ typedef struct {
 #define CENTRE_AT(voyage, step, axis) \
   ((voyage).units.centre[axis] +      \
    ((voyage).start + (step) * (voyage).time_step) * (voyage).centre_velocity[axis])
-#define STEP_OF(voyage, launch) ((voyage).steps_taken + (launch) / (voyage).stages + 1)
-#define STAGE_OF(voyage, launch)                                                    \
-  ((Stage){(voyage).lengths[(launch) % (voyage).stages], (voyage).units.per_length, \
-           (voyage).earlier_steps + STEP_OF(voyage, launch),                        \
-           (double3)(CENTRE_AT(voyage, STEP_OF(voyage, launch), 0),                 \
-                     CENTRE_AT(voyage, STEP_OF(voyage, launch), 1),                 \
-                     CENTRE_AT(voyage, STEP_OF(voyage, launch), 2))})
+#define STEP_OF(voyage, evaluation) ((voyage).steps_taken + (evaluation) / (voyage).stages + 1)
+#define STAGE_OF(voyage, evaluation)                                                    \
+  ((Stage){(voyage).lengths[(evaluation) % (voyage).stages], (voyage).units.per_length, \
+           (voyage).earlier_steps + STEP_OF(voyage, evaluation),                        \
+           (double3)(CENTRE_AT(voyage, STEP_OF(voyage, evaluation), 0),                 \
+                     CENTRE_AT(voyage, STEP_OF(voyage, evaluation), 1),                 \
+                     CENTRE_AT(voyage, STEP_OF(voyage, evaluation), 2))})
 
 // As kick_drift.cl does.
-INLINE void open_stage(Berth berth, Stage stage, int launch, int i, double4 body, double3 v,
+INLINE void open_stage(Berth berth, Stage stage, int evaluation, int i, double4 body, double3 v,
                        double3 a, global long* fault) {
   if (stage.length != 0) {
     v = fma(a, (double3)(stage.length / 2), v);
@@ -81,27 +81,27 @@ INLINE void open_stage(Berth berth, Stage stage, int launch, int i, double4 body
   // On a grid, so that the last bit of the time does not reach the forces.
   if (REAL_BITS == 32) scaled -= rint(stage.centre * (8 * stage.per_length)) * 0.125;
   berth.velocity[i] = (double4)(v, 0);
-  berth.position[launch % 2 * berth.room + i] = body;
-  berth.rounded[launch % 2 * berth.room + i] = (real4)(scaled.x, scaled.y, scaled.z, body.w);
+  berth.position[evaluation % 2 * berth.room + i] = body;
+  berth.rounded[evaluation % 2 * berth.room + i] = (real4)(scaled.x, scaled.y, scaled.z, body.w);
 }
 
-// All that ends a launch and is the same for every body.
+// All that ends an evaluation and is the same for every body.
 typedef struct {
-  int launch;
+  int evaluation;
   bool last;
   Stage closing, opening;
 } Ending;
 
-INLINE Ending ending_of(Berth berth, int launch) {
+INLINE Ending ending_of(Berth berth, int evaluation) {
   global const Voyage* voyage = &berth.head->voyage;
-  const Ending ending = {launch, launch + 1 == voyage->launches, STAGE_OF(*voyage, launch),
-                         STAGE_OF(*voyage, launch + 1)};
+  const Ending ending = {evaluation, evaluation + 1 == voyage->evaluations,
+                         STAGE_OF(*voyage, evaluation), STAGE_OF(*voyage, evaluation + 1)};
   return ending;
 }
 
 // Closes body i's stage, and opens the next if there is one.
 INLINE void close_stage(Berth berth, Ending ending, int i, double4 field) {
-  const double4 body = berth.position[ending.launch % 2 * berth.room + i];
+  const double4 body = berth.position[ending.evaluation % 2 * berth.room + i];
   double3 v = berth.velocity[i].xyz;
   if (ending.closing.length != 0) {
     v = fma(field.xyz, (double3)(ending.closing.length / 2), v);
@@ -111,7 +111,8 @@ INLINE void close_stage(Berth berth, Ending ending, int i, double4 field) {
     berth.velocity[i] = (double4)(v, 0);
     berth.field[i] = field;
   } else {
-    open_stage(berth, ending.opening, ending.launch + 1, i, body, v, field.xyz, &berth.head->fault);
+    open_stage(berth, ending.opening, ending.evaluation + 1, i, body, v, field.xyz,
+               &berth.head->fault);
   }
 }
 
@@ -136,7 +137,7 @@ kernel void disembark(global char* berths, int room, int row, global double* pos
   const Berth berth = berth_of(berths, room, row);
   const int i = get_global_id(0);
   if (i >= berth.head->voyage.count) return;
-  vstore3(berth.position[(berth.head->voyage.launches - 1) % 2 * room + i].xyz, i, position);
+  vstore3(berth.position[(berth.head->voyage.evaluations - 1) % 2 * room + i].xyz, i, position);
   vstore3(berth.velocity[i].xyz, i, velocity);
   field[i] = berth.field[i];
   if (i == 0 && *fault == 0) *fault = berth.head->fault;

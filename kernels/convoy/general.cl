@@ -78,10 +78,14 @@ INLINE void sum_quickly(global const real4* bodies, int count, int group_first, 
 #pragma unroll
     for (int k = 0; k < TILE / GROUP; ++k) shared->scratch.sources[k * GROUP + item] = loaded[k];
     barrier(CLK_LOCAL_MEM_FENCE);
+    // From zero, so that one strong pull does not round away all the weak ones after it.
+    Sums run[TARGETS];
+    FOR_TARGETS(t) run[t] = REAL_BITS == 32 ? no_sums() : sums[t];
     UNROLL_TURNS(UNROLL)
     for (int block = 0; block < length; block += LANES) {
-      add_source(shared->scratch.sources[block + lane], -1, targets, softening2, sums, nearest2);
+      add_source(shared->scratch.sources[block + lane], -1, targets, softening2, run, nearest2);
     }
+    FOR_TARGETS(t) sums[t] = REAL_BITS == 32 ? both_sums(sums[t], run[t]) : run[t];
     barrier(CLK_LOCAL_MEM_FENCE);
   }
   FOR_TARGETS(t) {
@@ -159,18 +163,19 @@ INLINE double4 sum_exactly(uint lanes, global const double4* bodies, int count, 
 
 // Evaluates the field of the system in row r, closes its stage, and opens the next if it has one.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void step_general(global char* berths,
-                                                                            int room, int launch) {
+                                                                            int room,
+                                                                            int evaluation) {
   local Shared shared;
   const Berth berth = berth_of(berths, room, get_group_id(1));
   global const Voyage* voyage = &berth.head->voyage;
   const int item = get_local_id(0), first = get_group_id(0) * GROUP_TARGETS, count = voyage->count;
-  if (first >= count || launch >= voyage->launches) return;
+  if (first >= count || evaluation >= voyage->evaluations) return;
   if (item == 0) shared.lacking = 0;
   if (item < GROUP_TARGETS) shared.lanes[item] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
   Sums sums[TARGETS];
-  sum_quickly(berth.rounded + launch % 2 * room, count, first, softening2(voyage->units), &shared,
-              sums);
+  sum_quickly(berth.rounded + evaluation % 2 * room, count, first, softening2(voyage->units),
+              &shared, sums);
   gather_sums(sums, 0, &shared);
   gather_sums(sums, 1, &shared);
 
@@ -181,7 +186,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void step_general(glob
   const real pull = fabs(quick.x) + fabs(quick.y) + fabs(quick.z);
   const uint coarse = moves ? shared.lanes[item] : 0;
   const bool enough = pull >= LEAST_PULL && isfinite(pull) && popcount(coarse) <= MOST_COARSE_LANES;
-  global const double4* bodies = berth.position + launch % 2 * room;
+  global const double4* bodies = berth.position + evaluation % 2 * room;
   double4 sum = (enough ? convert_double4(quick) : 0) + sum_exactly(!moves   ? 0
                                                                     : enough ? coarse
                                                                              : ALL_LANES,
@@ -198,6 +203,6 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void step_general(glob
     sum.w = shallow ? exact.w : sum.w;
   }
   if (moves)
-    close_stage(berth, ending_of(berth, launch), first + item, to_field(sum, voyage->units));
+    close_stage(berth, ending_of(berth, evaluation), first + item, to_field(sum, voyage->units));
   barrier(CLK_LOCAL_MEM_FENCE);  // Without it, PoCL 3.1 takes that branch in every work-item.
 }

@@ -7,49 +7,54 @@
 
 // One part of a body's sum, with all pairs in float32.
 typedef struct {
-  float x, y, z;
+  float3 sum;
   int nearest2;  // The least r^2. As integers they order alike, and some GPUs take three at once.
 } Quick;
 
-INLINE void add_quickly(Quick* sum, float weight, float3 d) {
-  sum->x = fma(weight, d.x, sum->x);
-  sum->y = fma(weight, d.y, sum->y);
-  sum->z = fma(weight, d.z, sum->z);
+INLINE float3 from_later_lanes(float3 sum, int distance, local float* relay) {
+  const float x = from_later_lane(sum.x, distance, relay);
+  const float y = from_later_lane(sum.y, distance, relay);
+  return (float3)(x, y, from_later_lane(sum.z, distance, relay));
 }
 
-INLINE void note_nearest(Quick* sum, float r2, float other) {
-  sum->nearest2 = min(min(as_int(r2), as_int(other)), sum->nearest2);
-}
-
-INLINE void hand_on(Quick* sum, local float* relay) {
-  sum->x = from_next_lane(sum->x, relay);
-  sum->y = from_next_lane(sum->y, relay);
-  sum->z = from_next_lane(sum->z, relay);
-  sum->nearest2 = as_int(from_next_lane(as_float(sum->nearest2), relay));
+INLINE void note_nearest(Quick* quick, float r2, float other) {
+  quick->nearest2 = min(min(as_int(r2), as_int(other)), quick->nearest2);
 }
 
 // Sums the pulls of a tile, which may be the team's `own`, on this lane's targets. If `mutual`, it
 // also sums the team's pulls on this lane's bodies of that tile, with the wrong sign.
 INLINE void meet(const float4* targets, local const float4* sources, float softening2, bool own,
                  bool mutual, local float* relay, Quick* on_target, Quick* on_source) {
-  const Quick none = {0, 0, 0, as_int(MAXFLOAT)};
+  const Quick none = {(float3)0, as_int(MAXFLOAT)};
   FOR_SLOTS(s) on_target[s] = on_source[s] = none;
-  UNROLL_TURNS(2)
-  for (int turn = 0; turn < LANES; ++turn) {
-    float r2[SLOTS][SLOTS];
-    FOR_SLOTS(s) {
-      const float4 source = sources[s * LANES + ((uint)get_local_id(0) + turn) % LANES];
-      FOR_SLOTS(t) {
-        const float3 d = source.xyz - targets[t].xyz;
-        const bool itself = !mutual && s == t && own && turn == 0;
-        r2[s][t] = itself ? MAXFLOAT : length2(d.x, d.y, d.z, softening2);
-        const float cube = inverse_cube(r2[s][t]);
-        add_quickly(&on_target[t], source.w * cube, d);
-        if (mutual) add_quickly(&on_source[s], targets[t].w * cube, d);
-        if (s % 2 == 1) note_nearest(&on_target[t], r2[s - 1][t], r2[s][t]);
-        if (t % 2 == 1 && mutual) note_nearest(&on_source[s], r2[s][t - 1], r2[s][t]);
+#pragma unroll 1
+  for (int first_turn = 0; first_turn < LANES; first_turn += RUN) {
+    float3 target_run[SLOTS], source_run[SLOTS];
+    FOR_SLOTS(s) target_run[s] = source_run[s] = 0;
+    UNROLL_TURNS(2)
+    for (int turn = first_turn; turn < first_turn + RUN; ++turn) {
+      float r2[SLOTS][SLOTS];
+      FOR_SLOTS(s) {
+        const float4 source = sources[s * LANES + ((uint)get_local_id(0) + turn) % LANES];
+        FOR_SLOTS(t) {
+          const float3 d = source.xyz - targets[t].xyz;
+          const bool itself = !mutual && s == t && own && turn == 0;
+          r2[s][t] = itself ? MAXFLOAT : length2(d.x, d.y, d.z, softening2);
+          const float cube = inverse_cube(r2[s][t]);
+          target_run[t] = fma((float3)(source.w * cube), d, target_run[t]);
+          if (mutual) source_run[s] = fma((float3)(targets[t].w * cube), d, source_run[s]);
+          if (s % 2 == 1) note_nearest(&on_target[t], r2[s - 1][t], r2[s][t]);
+          if (t % 2 == 1 && mutual) note_nearest(&on_source[s], r2[s][t - 1], r2[s][t]);
+        }
+        if (mutual) {
+          source_run[s] = from_later_lanes(source_run[s], 1, relay);
+          on_source[s].nearest2 = as_int(from_next_lane(as_float(on_source[s].nearest2), relay));
+        }
       }
-      if (mutual) hand_on(&on_source[s], relay);
+    }
+    FOR_SLOTS(s) {
+      on_target[s].sum += target_run[s];
+      if (mutual) on_source[s].sum = from_later_lanes(on_source[s].sum, RUN, relay) + source_run[s];
     }
   }
 }
@@ -60,10 +65,10 @@ INLINE void take_over(const Quick* on_source, int first_body, local float4* hand
   FOR_SLOTS(s) {
     const Quick given = on_source[s];
     barrier(CLK_LOCAL_MEM_FENCE);
-    handed[item] = (float4)(given.x, given.y, given.z, as_float(given.nearest2));
+    handed[item] = (float4)(given.sum, as_float(given.nearest2));
     barrier(CLK_LOCAL_MEM_FENCE);
     const float4 sum = handed[first_body / SLOTS + item % LANES];
-    taken[s] = (Quick){-sum.x, -sum.y, -sum.z, as_int(sum.w)};
+    taken[s] = (Quick){-sum.xyz, as_int(sum.w)};
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 }
@@ -91,7 +96,7 @@ INLINE void sum_quickly(System system, int i, local float4* handed, double3* sum
     }
     FOR_SLOTS(t) {
       const bool apart = as_float(quick[t].nearest2) > close2_of(system, targets[t]);
-      sums[t] += convert_double3(apart ? (float3)(quick[t].x, quick[t].y, quick[t].z) : 0);
+      sums[t] += convert_double3(apart ? quick[t].sum : 0);
       crowded[t] |= !apart << part;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -134,14 +139,14 @@ kernel void step_packed(global char* berths, int room, int begin, int end, local
   const Berth berth = berth_of(berths, room, get_group_id(1));
   global const Voyage* voyage = &berth.head->voyage;
   const int item = get_local_id(0), i = item / LANES * TILE + item % LANES, count = voyage->count;
-  for (int launch = begin; launch < min(end, voyage->launches); ++launch) {
-    const System system = load_system(berth, launch, SLOTS, rounded);
+  for (int evaluation = begin; evaluation < min(end, voyage->evaluations); ++evaluation) {
+    const System system = load_system(berth, evaluation, SLOTS, rounded);
     double3 sums[SLOTS];
     uint crowded[SLOTS];
     // A team past the last tile only keeps the others company at their barriers.
     sum_quickly(system, i < system.tiles * TILE ? i : item % LANES, handed, sums, crowded);
     complete_sums(system, i, count, crowded, sums);
-    const Ending ending = ending_of(berth, launch);
+    const Ending ending = ending_of(berth, evaluation);
     FOR_SLOTS(t) {
       const double4 field = to_field((double4)(sums[t], 0), voyage->units);
       if (i + t * LANES < count) close_stage(berth, ending, i + t * LANES, field);

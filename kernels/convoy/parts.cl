@@ -6,13 +6,15 @@
 // which it meets one source of every block. For the tiles before its own it turns backwards: that
 // is the order in which their bodies, turning forwards, meet it.
 //
-// The parts are added in float64, and those that have a close pair apart from the others.
+// Each RUN of turns is summed from zero, so that one strong pull does not round away all the weak
+// ones after it. The parts are added in float64, those with a close pair apart from the others.
 #ifndef CONVOY_PARTS_CL
 #define CONVOY_PARTS_CL
 
 #include "convoy/berth.cl"
 
 #define SLOTS 4
+#define RUN 8
 #define TILE (SLOTS * LANES)
 #define FOR_SLOTS(s) PRAGMA(unroll) for (int s = 0; s < SLOTS; ++s)
 
@@ -26,15 +28,15 @@ typedef struct {
 } System;
 
 // The work-group must have a work-item for every `share` bodies of the berth.
-INLINE System load_system(Berth berth, int launch, int share, local float4* rounded) {
+INLINE System load_system(Berth berth, int evaluation, int share, local float4* rounded) {
   global const Voyage* voyage = &berth.head->voyage;
 #pragma unroll
   for (int k = 0; k < share; ++k) {
     const int i = k * (int)get_local_size(0) + (int)get_local_id(0);
-    rounded[i] = berth.rounded[launch % 2 * berth.room + i];
+    rounded[i] = berth.rounded[evaluation % 2 * berth.room + i];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  const System system = {berth.position + launch % 2 * berth.room,
+  const System system = {berth.position + evaluation % 2 * berth.room,
                          rounded,
                          (voyage->count + TILE - 1) / TILE,
                          voyage->units.per_length,
@@ -68,7 +70,7 @@ INLINE double4 add_exactly(double4 sum, System system, int i, int j) {
   const double4 source = system.exact[j];
   const double3 d = (source.xyz - system.exact[i].xyz) * system.per_length;
   const double r2 = fma(d.z, d.z, fma(d.y, d.y, fma(d.x, d.x, system.softening2)));
-  return fma((double4)(source.w != 0 ? source.w * inverse_cube64(r2) : 0), (double4)(d, r2), sum);
+  return source.w == 0 ? sum : fma((double4)(source.w * inverse_cube64(r2)), (double4)(d, r2), sum);
 }
 
 // One part of body i's sum. `crowded` tells whether it has a close pair.
@@ -78,18 +80,23 @@ INLINE double4 sum_part(System system, int i, float close2, int part, bool* crow
   const float4 target = system.rounded[i];
   Sums sums = no_sums();
   uint close_turns = 0;
-  UNROLL_TURNS(8)
-  for (int turn = 0; turn < LANES; ++turn) {
-    bool close = false;
-    FOR_SLOTS(s) {
-      const float4 source = sources[s * LANES + (uint)(i + turn * stride) % LANES];
-      const float3 d = source.xyz - target.xyz;
-      const float r2 = length2(d.x, d.y, d.z, system.rounded_softening2);
-      const float weight = source.w * inverse_cube(r2);
-      add_pull(&sums, r2 <= close2 ? 0 : weight, d.x, d.y, d.z, r2);
-      close |= r2 <= close2;
+#pragma unroll 1
+  for (int first_turn = 0; first_turn < LANES; first_turn += RUN) {
+    Sums run = no_sums();
+    UNROLL_TURNS(RUN)
+    for (int turn = first_turn; turn < first_turn + RUN; ++turn) {
+      bool close = false;
+      FOR_SLOTS(s) {
+        const float4 source = sources[s * LANES + (uint)(i + turn * stride) % LANES];
+        const float3 d = source.xyz - target.xyz;
+        const float r2 = length2(d.x, d.y, d.z, system.rounded_softening2);
+        const float weight = source.w * inverse_cube(r2);
+        add_pull(&run, r2 <= close2 ? 0 : weight, d.x, d.y, d.z, r2);
+        close |= r2 <= close2;
+      }
+      close_turns = close_turns * 2 + close;
     }
-    close_turns = close_turns * 2 + close;
+    sums = both_sums(sums, run);
   }
 
   const bool all = isinf(close2);

@@ -38,18 +38,18 @@ INLINE double4 sum_parts(System system, int i, bool wanted, float close2, local 
 
 // Evaluates the field of the system in row r, closes its stage, and opens the next if it has one.
 // There is a place in `rounded` for each body of the berth, and in `parts` for each work-item.
-kernel void step_spread(global char* berths, int room, int launch, local float4* rounded,
+kernel void step_spread(global char* berths, int room, int evaluation, local float4* rounded,
                         local double4* parts) {
   local Notes notes;
   const Berth berth = berth_of(berths, room, get_group_id(1));
   global const Voyage* voyage = &berth.head->voyage;
   const int item = get_local_id(0), first = get_group_id(0) * TARGETS, count = voyage->count;
-  if (first >= count || launch >= voyage->launches) return;
+  if (first >= count || evaluation >= voyage->evaluations) return;
   const int target = item % TARGETS, i = first + target;
   const bool moves = item < TARGETS && i < count;
   if (item == 0) notes.lacking = 0;
   if (item < TARGETS) notes.crowded[item] = 0;
-  const System system = load_system(berth, launch, TILE / TARGETS, rounded);
+  const System system = load_system(berth, evaluation, TILE / TARGETS, rounded);
 
   local uint* crowded = &notes.crowded[target];
   double4 sum = sum_parts(system, i, i < count, close2_of(system, rounded[i]), parts, crowded);
@@ -64,6 +64,6 @@ kernel void step_spread(global char* berths, int room, int launch, local float4*
     sum = weak ? exact : shallow ? (double4)(sum.xyz, exact.w) : sum;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (moves) close_stage(berth, ending_of(berth, launch), i, to_field(sum, voyage->units));
+  if (moves) close_stage(berth, ending_of(berth, evaluation), i, to_field(sum, voyage->units));
   barrier(CLK_LOCAL_MEM_FENCE);  // Without it, PoCL 3.1 takes that branch in every work-item.
 }

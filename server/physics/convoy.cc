@@ -9,15 +9,6 @@
 namespace orrery::physics {
 namespace {
 
-// A job that joins or leaves waits for a round or two.
-constexpr double kRoundShareOfBatch = 0.25;
-// In a packed round others take its place meanwhile, and each passenger costs two launches.
-constexpr double kPackedShareOfBatch = 0.6;
-constexpr double kMostLaunches = 1024;
-// Spread in company, rounds are shorter still: a job that loads or ends waits behind their
-// launches.
-constexpr double kMostSpreadLaunches = 96;
-
 // A round's berths are all as large as the largest, so sizes must be within a factor of two.
 bool AreAlike(const Convoy::Passenger& one, const Convoy::Passenger& other) {
   const auto size = [](const State& state) { return std::bit_ceil<unsigned>(state.count); };
@@ -61,29 +52,16 @@ absl::Status Convoy::Travel(Passenger& passenger) {
 
 absl::Status Convoy::Survey(const Passenger& passenger) {
   ASSIGN_OR_RETURN(const opencl::Buffer berth, device_.pool().Acquire(BerthBytes({&passenger})));
-  const Kind kind = KindFor(ShapeOf({&passenger}));
-  return Enqueue({&passenger}, *berth, kind == Kind::kPacked ? Kind::kSpread : kind,
+  return Enqueue({&passenger}, *berth, planner_.UnpackedKind(ShapeOf({&passenger})),
                  Purpose::kSurvey);
 }
 
 absl::Status Convoy::AwaitRound() {
-  constexpr absl::Duration kLongWait = absl::Milliseconds(40);
   if (nearly_done_() == nullptr) return absl::OkStatus();
   const absl::Time start = absl::Now();
   RETURN_IF_ERROR(device_.queues().Wait(nearly_done_));
-  const double excess = absl::FDivDuration(absl::Now() - start, kLongWait);
-  slowdown_ = std::clamp(slowdown_ * std::max(excess, 0.9), 1.0, kMostLaunches);
+  planner_.Waited(absl::ToDoubleSeconds(absl::Now() - start));
   return absl::OkStatus();
-}
-
-Convoy::Kind Convoy::KindFor(const RoundShape& shape) const {
-  if (!shape.CanBePacked(device_.info())) return Kind::kGeneral;
-  // A packed system keeps to one compute unit, and one of few bodies leaves much of that idle.
-  constexpr double kLeastSystemsAUnit = 0.55;
-  constexpr double kLeastBodiesAUnit = 400;
-  const double each = static_cast<double>(shape.systems) / device_.info().compute_units;
-  const bool fills = each >= kLeastSystemsAUnit && each * shape.most_bodies >= kLeastBodiesAUnit;
-  return tested_.value_or(fills ? Kind::kPacked : Kind::kSpread);
 }
 
 absl::Status Convoy::Lead(const Passenger& leader, std::vector<Ticket*>& round) {
@@ -97,33 +75,23 @@ absl::Status Convoy::Lead(const Passenger& leader, std::vector<Ticket*>& round) 
       passengers.push_back(&ticket->passenger);
     }
   }
-  const Kind kind = KindFor(ShapeOf(passengers));
-  const bool packed = kind == Kind::kPacked;
-  // A few compute units are left for the jobs that load and make frames.
-  const size_t units = device_.info().compute_units - device_.info().compute_units / 32;
-  if (packed && round.size() > units) {
-    // As many for each of the others. The systems that stay behind lead the next round.
-    round.resize(round.size() / units * units);
-    passengers.resize(round.size());
-  }
-  double work = 0;
-  for (const Passenger* passenger : passengers) work += std::pow(passenger->state.count, 2);
-  const double most = packed || round.size() == 1 ? kMostLaunches : kMostSpreadLaunches;
-  const double share = packed ? kPackedShareOfBatch : kRoundShareOfBatch;
-  const int launches =
-      static_cast<int>(std::min(most, share * leader.state.throttle.budget() / (work * slowdown_)));
+  const auto [kind, systems, evaluations] =
+      planner_.Plan(ShapeOf(passengers), leader.state.throttle.budget());
+  round.resize(systems);  // Those that stay behind lead the next round.
+  passengers.resize(systems);
   for (Ticket* ticket : round) {
     Voyage& voyage = ticket->passenger.voyage;
-    voyage.launches =
-        std::min(voyage.launches, std::max(1, launches / voyage.stages) * voyage.stages);
+    voyage.evaluations =
+        std::min(voyage.evaluations, std::max(1, evaluations / voyage.stages) * voyage.stages);
   }
   ASSIGN_OR_RETURN(const std::shared_ptr<opencl::Buffer> berths, Berths(BerthBytes(passengers)));
   absl::Status status = Enqueue(passengers, **berths, kind, Purpose::kRound);
   // Also after a failure, for what was enqueued before it.
   ASSIGN_OR_RETURN(const cl::Event done, opencl::Queues::MarkOn(device_.queues().aside()));
   // A crowd that asks the driver often would hold up the next leader.
-  using enum opencl::Queues::Haste;
-  for (Ticket* ticket : round) ticket->passenger.arrival = {done, berths, packed ? kLazy : kPrompt};
+  using Haste = opencl::Queues::Haste;
+  const Arrival arrival = {done, berths, kind == Kind::kPacked ? Haste::kLazy : Haste::kPrompt};
+  for (Ticket* ticket : round) ticket->passenger.arrival = arrival;
   return status;
 }
 
@@ -147,17 +115,17 @@ absl::Status Convoy::Enqueue(const std::vector<const Passenger*>& passengers,
   cl::CommandQueue& queue = round ? device_.queues().aside() : device_.queues().compute();
   ASSIGN_OR_RETURN(ConvoyKernels kernels, ConvoyKernels::Create(device_, queue, berths,
                                                                 ShapeOf(passengers), kind, !round));
-  int launches = 0;
+  int evaluations = 0;
   for (int row = 0; const Passenger* passenger : passengers) {
     RETURN_IF_ERROR(kernels.Embark(row++, passenger->state, passenger->voyage));
-    launches = std::max(launches, passenger->voyage.launches);
+    evaluations = std::max(evaluations, passenger->voyage.evaluations);
   }
-  const int half = launches / 2 + 1;
+  const int half = evaluations / 2 + 1;
   RETURN_IF_ERROR(kernels.Step(0, half));
   if (round) {
     ASSIGN_OR_RETURN(nearly_done_, opencl::Queues::MarkOn(queue));
   }
-  RETURN_IF_ERROR(kernels.Step(half, launches));
+  RETURN_IF_ERROR(kernels.Step(half, evaluations));
   for (int row = 0; const Passenger* passenger : passengers) {
     RETURN_IF_ERROR(kernels.Disembark(row++, passenger->state));
   }

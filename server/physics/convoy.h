@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
-#include "server/physics/convoy_kernels.h"
+#include "server/physics/round_planner.h"
 
 namespace orrery::physics {
 
-// Systems travel in rounds of some milliseconds. Each round takes those of one kind that are
+// Systems travel in rounds of some milliseconds. A round takes like systems from those that are
 // waiting when the one before it is nearly done, and the thread of the first of them enqueues it.
 // Rounds have a queue of their own, so that jobs load and make frames meanwhile.
 //
@@ -29,7 +29,7 @@ class Convoy {
   struct Passenger {
     State& state;  // Between steps, and done with the compute queue. It is left with its field.
     Precision precision;
-    Voyage voyage;  // `launches` is the most that it wants, in whole steps.
+    Voyage voyage;  // `evaluations` is the most that it wants, in whole steps.
     Arrival arrival;
   };
 
@@ -37,12 +37,12 @@ class Convoy {
 
   // A test may name the kind of kernel, which then steps all that it can.
   explicit Convoy(opencl::Device& device, std::optional<Kind> tested = std::nullopt)
-      : device_(device), tested_(tested) {}
+      : device_(device), planner_(device.info(), tested) {}
 
-  // Returns once some of the passenger's steps are enqueued, and cuts its launches to those.
+  // Returns once some of the passenger's steps are enqueued, and cuts its evaluations to those.
   absl::Status Travel(Passenger& passenger);
 
-  // Puts the passenger's launches on the compute queue, alone and with the potential.
+  // Puts the passenger's evaluations on the compute queue, alone and with the potential.
   absl::Status Survey(const Passenger& passenger);
 
  private:
@@ -54,7 +54,6 @@ class Convoy {
 
   // Until the last round is nearly done.
   absl::Status AwaitRound();
-  Kind KindFor(const RoundShape& shape) const;
   // Takes the round's tickets from the line, and enqueues it.
   absl::Status Lead(const Passenger& leader, std::vector<Ticket*>& round);
   absl::StatusOr<std::shared_ptr<opencl::Buffer>> Berths(int64_t bytes);
@@ -64,13 +63,12 @@ class Convoy {
                        Kind kind, Purpose purpose);
 
   opencl::Device& device_;
-  const std::optional<Kind> tested_;
   absl::Mutex mutex_;
   std::deque<Ticket*> line_ ABSL_GUARDED_BY(mutex_);  // The first is the leader.
 
   // The leader's.
   cl::Event nearly_done_;
-  double slowdown_ = 1;  // Against the usual speed, as when many sums need float64.
+  RoundPlanner planner_;
   std::weak_ptr<opencl::Buffer> berths_;
   int64_t berths_bytes_ = 0;
 };

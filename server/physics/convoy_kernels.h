@@ -1,4 +1,4 @@
-// The kernels of kernels/convoy: which of them steps a round, and how it is launched.
+// The kernels of kernels/convoy, and how each is launched.
 #ifndef ORRERY_SERVER_PHYSICS_CONVOY_KERNELS_H_
 #define ORRERY_SERVER_PHYSICS_CONVOY_KERNELS_H_
 
@@ -20,7 +20,7 @@ struct Voyage {
   int64_t earlier_steps;
   int32_t count;
   int32_t stages;
-  int32_t launches;
+  int32_t evaluations;
   int32_t padding;
 };
 

@@ -37,13 +37,13 @@ class ConvoyStepper : public Stepper {
       voyage.steps_taken = step;
       voyage.earlier_steps = timeline.earlier_steps();
       voyage.stages = method_.stages;
-      voyage.launches = static_cast<int32_t>(std::min(alike, kMaxSteps)) * method_.stages;
+      voyage.evaluations = static_cast<int32_t>(std::min(alike, kMaxSteps)) * method_.stages;
       if (arrival_.berths == nullptr) RETURN_IF_ERROR(state_.device.queues().Finish());
       const absl::Status status = convoy_.Travel(passenger);
       if (passenger.arrival.berths != nullptr) arrival_ = passenger.arrival;
       RETURN_IF_ERROR(status);
-      step += voyage.launches / method_.stages;
-      state_.throttle.Count(std::pow(state_.count, 2) * voyage.launches);
+      step += voyage.evaluations / method_.stages;
+      state_.throttle.Count(std::pow(state_.count, 2) * voyage.evaluations);
       RETURN_IF_ERROR(state_.throttle.Idle());
     }
     RETURN_IF_ERROR(AwaitArrival());
@@ -68,7 +68,7 @@ class ConvoyStepper : public Stepper {
              .start = time,
              .count = state_.count,
              .stages = 1,
-             .launches = 1}};
+             .evaluations = 1}};
   }
 
   State& state_;

@@ -6,6 +6,8 @@
 #include <numeric>
 #include <vector>
 
+#include "server/physics/test_particle_solver.h"
+
 namespace orrery::physics {
 namespace {
 
@@ -41,6 +43,9 @@ class DirectSolver : public DivisibleSolver {
       : state_(state), queues_(state.device.queues()), precision_(precision), tuning_(tuning) {}
 
   absl::Status Prepare() {
+    if (precision_ == Precision::kMixed && state_.dominant_mass) {
+      ASSIGN_OR_RETURN(dominant_, MakeTestParticleSolver(state_, *state_.dominant_mass));
+    }
     opencl::ProgramCache& programs = state_.device.programs();
     for (const bool with_potential : {false, true}) {
       const opencl::ProgramKey key = SweepProgram(with_potential);
@@ -135,6 +140,7 @@ class DirectSolver : public DivisibleSolver {
   }
 
   absl::Status Finish(const Evaluation& evaluation) override {
+    if (dominant_ != nullptr) RETURN_IF_ERROR(dominant_->Accumulate({}, 0, 1));
     // Each partial sum rounds by up to half a quantum, and those errors add at random.
     const int bits = precision_ == Precision::kMixed ? 22 : 52 - 40;
     const double least = std::ldexp(std::sqrt(MaxPartialSums(state_.count)), bits);
@@ -168,6 +174,7 @@ class DirectSolver : public DivisibleSolver {
       key.defines.insert(
           {{"WIDTH", queues_.info().float_width / (mixed ? 1 : 2)}, {"TILE", tuning_.tile}});
     }
+    if (dominant_ != nullptr) key.defines["DOMINANT"] = 1;
     if (state_.gravity.spline || state_.own_softening) key.register_limit = 0;
     return WithSoftening(key, state_);
   }
@@ -198,9 +205,11 @@ class DirectSolver : public DivisibleSolver {
   absl::Status LaunchOnSums(cl::Kernel& kernel, Grid grid, const Evaluation& evaluation,
                             const Rest&... rest) {
     const double limit = std::ldexp(1.0, 62 - std::ilogb(MaxPartialSums(state_.count)));
+    KernelUnits units = UnitsOf(evaluation);
+    units.dominant_mass = static_cast<float>(state_.dominant_mass.value_or(0) / state_.scales.mass);
     return queues_.Launch(kernel, grid, *state_.position, *state_.mass, *parts_[1].buffer,
-                          *parts_.back().buffer, *parts_[0].buffer, state_.count, limit,
-                          UnitsOf(evaluation), rest...);
+                          *parts_.back().buffer, *parts_[0].buffer, state_.count, limit, units,
+                          rest...);
   }
 
   absl::Status Sweep(const Evaluation& evaluation, Grid grid, int row, int group) {
@@ -243,6 +252,7 @@ class DirectSolver : public DivisibleSolver {
   const Tuning tuning_;
   std::array<cl::Kernel, 2> sweep_;  // Without and with the potential.
   std::array<cl::Kernel, 2> finish_;
+  std::unique_ptr<DivisibleSolver> dominant_;  // The pull of the bodies that the sweep leaves out.
   cl::Kernel repair_;
   cl::Kernel list_active_;
   cl::Kernel add_words_;

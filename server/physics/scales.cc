@@ -55,7 +55,7 @@ KernelUnits UnitsAt(double time, const Scales& scales, const Gravity& gravity) {
                        .softening2 = softening * softening,
                        .acceleration = potential / scales.length,
                        .potential = -potential,
-                       .softening2_float = {static_cast<float>(softening * softening)}};
+                       .softening2_float = static_cast<float>(softening * softening)};
   // On a grid, so that the last bit of `time` does not reach the forces.
   const double grid = scales.length / 8;
   for (double& coordinate : units.centre) coordinate -= std::remainder(coordinate, grid);

@@ -34,7 +34,8 @@ struct KernelUnits {
   double softening2;
   double acceleration;
   double potential;
-  std::array<float, 2> softening2_float;
+  float softening2_float;
+  float dominant_mass;
 };
 
 KernelUnits UnitsAt(double time, const Scales& scales, const Gravity& gravity);

@@ -1,6 +1,7 @@
 #include "server/physics/state.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/status_macros.h"
 
@@ -19,6 +20,17 @@ std::vector<double> Classes(std::span<const double> softenings) {
   return classes;
 }
 
+std::optional<double> DominantMass(std::span<const double> masses, const Scales& scales) {
+  constexpr double kMostBodies = 32;
+  constexpr double kLeastTimesTheMean = 16;
+  double total = 0;
+  for (const double mass : masses) total += mass / scales.mass;
+  const double share = std::max(1 / kMostBodies, kLeastTimesTheMean / std::ssize(masses));
+  if (!std::isnormal(total)) return std::nullopt;
+  const double least = std::ldexp(scales.mass, std::ilogb(share * total) + 1);
+  return std::ranges::max(masses) >= least ? std::optional(least) : std::nullopt;
+}
+
 }  // namespace
 
 bool AreEqual(std::span<const double> masses) {
@@ -32,8 +44,8 @@ absl::StatusOr<std::unique_ptr<State>> State::Create(opencl::Device& device, Thr
                                                      std::span<const double> softenings) {
   const size_t count = masses.size();
   std::unique_ptr<State> state(new State{device, throttle, static_cast<int>(count), scales, gravity,
-                                         !softenings.empty(), Classes(softenings),
-                                         AreEqual(masses)});
+                                         !softenings.empty(), Classes(softenings), AreEqual(masses),
+                                         DominantMass(masses, scales)});
   opencl::BufferPool& pool = device.pool();
   ASSIGN_OR_RETURN(state->mass, pool.Acquire(masses.size_bytes() + softenings.size_bytes()));
   ASSIGN_OR_RETURN(state->position, pool.Acquire(count * sizeof(Vector)));

@@ -39,6 +39,8 @@ struct State {
   // The bodies' own softenings in rising order, if there are at most eight different ones.
   const std::vector<double> softening_classes;
   const bool equal_masses;  // And not 0.
+  // A power of two that only a few bodies reach, each with a good share of all the mass; if any do.
+  const std::optional<double> dominant_mass;
 
   // The field is that of the bodies alone: kicks add the external potentials.
   opencl::Buffer mass;        // double; then as many softenings, if bodies have their own.

@@ -16,7 +16,7 @@ class TestParticleSolver : public DivisibleSolver {
  public:
   explicit TestParticleSolver(State& state) : state_(state), device_(state.device) {}
 
-  absl::Status Prepare() {
+  absl::Status Prepare(double least_mass) {
     const opencl::ProgramKey key =
         WithSoftening(Float64Program("test_particles.cl", device_.info()), state_);
     width_ = key.defines.at("WIDTH");
@@ -27,7 +27,7 @@ class TestParticleSolver : public DivisibleSolver {
     RETURN_IF_ERROR(device_.transfer().Download(state_.mass, opencl::WritableBytes(masses)));
     std::vector<cl_int> bodies;
     for (int i = 0; i < state_.count; ++i) {
-      if (masses[i] > 0) bodies.push_back(i);
+      if (masses[i] > 0 && masses[i] >= least_mass) bodies.push_back(i);
     }
     source_count_ = static_cast<int>(bodies.size());
     bodies.resize(source_count_ + 2 - source_count_ % 2);  // Copies are of one word or more.
@@ -109,9 +109,10 @@ double TestParticleWork(int count, int sources) {
   return 4.0 * count * (sources + 8);
 }
 
-absl::StatusOr<std::unique_ptr<DivisibleSolver>> MakeTestParticleSolver(State& state) {
+absl::StatusOr<std::unique_ptr<DivisibleSolver>> MakeTestParticleSolver(State& state,
+                                                                        double least_mass) {
   auto solver = std::make_unique<TestParticleSolver>(state);
-  RETURN_IF_ERROR(solver->Prepare());
+  RETURN_IF_ERROR(solver->Prepare(least_mass));
   return solver;
 }
 

@@ -15,7 +15,9 @@ double TestParticleWork(int count, int sources);
 
 // It computes in float64, and keeps a reference to `state`. While it is quicker than the direct
 // solver, it takes less memory too.
-absl::StatusOr<std::unique_ptr<DivisibleSolver>> MakeTestParticleSolver(State& state);
+// Bodies under `least_mass` count as massless.
+absl::StatusOr<std::unique_ptr<DivisibleSolver>> MakeTestParticleSolver(State& state,
+                                                                        double least_mass = 0);
 
 }  // namespace orrery::physics
 

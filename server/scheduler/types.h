@@ -26,7 +26,7 @@ struct Options {
   // How many jobs of one user take turns on a device. A new job, or one of higher priority,
   // may still join them.
   int max_loaded_jobs = 8;
-  // How many small jobs of one user run on a device at once; 0 is 128 on a GPU and 1 on a CPU.
+  // How many small jobs of one user run on a device at once; 0 is 320 on a GPU and 1 on a CPU.
   int max_jobs_together = 0;
   // How many devices a user may hold at once; 0, or no function, is no limit. It is asked anew at
   // each decision.

@@ -112,7 +112,9 @@ absl::StatusOr<double> TimeSweep(opencl::Device& device, physics::Precision prec
 }
 
 // One step from rest, too short to move a body, leaves each with its acceleration times the step.
-absl::Status TestConvoy(opencl::Device& device, int count, physics::Convoy::Kind kind) {
+// Returns those velocities.
+absl::StatusOr<std::vector<Vector>> TestConvoy(opencl::Device& device, int count,
+                                               physics::Convoy::Kind kind) {
   using namespace physics;  // For its operators.
   constexpr double kStep = 0x1p-60;
   const Bodies bodies = Ball(count, Masses::kUnequal);
@@ -128,7 +130,8 @@ absl::Status TestConvoy(opencl::Device& device, int count, physics::Convoy::Kind
   RETURN_IF_ERROR(device.transfer().Download(state->velocity, opencl::WritableBytes(velocity)));
   std::vector<Field> field(count);
   for (int i = 0; i < count; ++i) field[i].acceleration = 1 / kStep * velocity[i];
-  return CheckForces("a force in a convoy", bodies, Precision::kMixed, field);
+  RETURN_IF_ERROR(CheckForces("a force in a convoy", bodies, Precision::kMixed, field));
+  return velocity;
 }
 
 }  // namespace
@@ -185,10 +188,14 @@ absl::Status TestShortCuts(opencl::Device& device, const Tunings& tunings) {
             .status());
   }
   if (!tuning.convoy) return absl::OkStatus();
-  using enum physics::Convoy::Kind;
-  for (const auto kind : {kGeneral, kSpread, kPacked})
-    RETURN_IF_ERROR(TestConvoy(device, kCount, kind));
-  return absl::OkStatus();
+  using Kind = physics::Convoy::Kind;
+  RETURN_IF_ERROR(TestConvoy(device, kCount, Kind::kGeneral).status());
+  // In the largest work-groups that the device will be given.
+  const bool roomy = physics::RoundShape{kMixed, 1, 2 * kCount}.CanBePacked(device.info());
+  const int count = roomy ? 2 * kCount : kCount;
+  ASSIGN_OR_RETURN(const std::vector<Vector> spread, TestConvoy(device, count, Kind::kSpread));
+  ASSIGN_OR_RETURN(const std::vector<Vector> packed, TestConvoy(device, count, Kind::kPacked));
+  return spread == packed ? absl::OkStatus() : Failed("a convoy's two kernels give other bits");
 }
 
 }  // namespace orrery::worker

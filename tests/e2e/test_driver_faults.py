@@ -107,6 +107,16 @@ def test_a_gpu_whose_compiler_errs_gets_no_job(start, tmp_path, text, wrong_when
     assert named in rig.device_in(server, device_pb2.DEVICE_STATE_QUARANTINED).state_reason
 
 
+def test_nor_does_one_on_which_company_would_change_a_bit(start, tmp_path):
+    env = {
+        "FAULTY_DRIVER_GPU": "0",
+        "FAULTY_DRIVER_MISREAD": "(targets[t].w * cube)=>(targets[t].w * cube * 1.0000001f)",
+        "ORRERY_CACHE_DIR": str(tmp_path / "cache"),
+    }
+    server = start("--quarantine-failures=1", env=rig.ONE_DEVICE | env)
+    assert "other bits" in rig.device_in(server, device_pb2.DEVICE_STATE_QUARANTINED).state_reason
+
+
 def test_a_self_test_that_hangs_is_cut_short(start, inject):
     rig.unbroken(team=False)  # Fills the program cache, so that a sound self-test is quick.
     inject("hang", "map")

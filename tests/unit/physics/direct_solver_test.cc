@@ -97,6 +97,23 @@ TEST_P(DirectSolverTest, TakesAnyMassRatio) {
   }
 }
 
+// Each of the disc's pulls is about half a last bit of the star's.
+TEST_P(DirectSolverTest, SumsALightDiscAroundAStar) {
+  const int large = precision() == Precision::kMixed ? 5000 : 300;
+  for (const auto& [count, mass] :
+       {std::pair(1000, 5e-8), {1000, 7e-8}, {1000, 1e-7}, {large, 5e-8}}) {
+    SCOPED_TRACE(testing::Message() << count << " of " << mass);
+    Bodies bodies = Cluster(count);
+    for (int i = 0; i < count; ++i) {
+      Vector& x = bodies.motion.position[i];
+      const double radius = i == 0 ? 0 : 1 + 0.2 * i / count;
+      x = radius / std::hypot(x[0], x[1]) * Vector{x[0], x[1], 1e-3 * x[2]};
+      bodies.mass[i] = i == 0 ? 1 : mass;
+    }
+    ExpectAccurate(bodies);
+  }
+}
+
 TEST_P(DirectSolverTest, SumsEqualMasses) {
   for (const int count : {512, kCount}) {
     Bodies bodies = Cluster(count);
