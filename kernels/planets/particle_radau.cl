@@ -127,7 +127,7 @@ INLINE void log_particle(World world, long kind, Pair pair, double share) {
 // NEVER.
 INLINE double note_events(Movers* particle, World world, double length) {
   global const Row* row = particle->row;
-  Pair touched = {particle, 0, length};
+  int touched = 0;  // Not as a Pair: NVIDIA's drivers 575 and 580 then never end the build.
   double end = NEVER;
   for (int j = 0; j < row->count && (MERGE || HALT); ++j) {
     const Phase start = start_from_source(particle, j);
@@ -137,7 +137,7 @@ INLINE double note_events(Movers* particle, World world, double length) {
     const double share = first_touch(pair, start, reach);
     if (share >= end) continue;
     end = share;
-    touched = pair;
+    touched = j;
   }
   const double reach = world.rules.encounter_distance, last = fmin(end, 1.0);
   for (int j = 0; j < row->count && reach > 0; ++j) {
@@ -157,7 +157,7 @@ INLINE double note_events(Movers* particle, World world, double length) {
       log_particle(world, ESCAPE, pair, share);
     }
   }
-  if (end != NEVER) log_particle(world, MERGER, touched, end);
+  if (end != NEVER) log_particle(world, MERGER, (Pair){particle, touched, length}, end);
   return end;
 }
 
