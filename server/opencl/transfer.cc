@@ -108,7 +108,7 @@ cl::CommandQueue& Transfer::QueueOf(const Staging& staging) {
   return staging.small ? queues_.compute() : queues_.copy();
 }
 
-absl::StatusOr<Transfer::Reading> Transfer::Sum(std::vector<Region> regions) {
+absl::StatusOr<Transfer::Reading> Transfer::Sum(std::vector<Region> regions, bool small) {
   const DeviceInfo& info = queues_.info();
   Reading reading = {.regions = std::move(regions)};
   ASSIGN_OR_RETURN(reading.checksums.buffer,
@@ -123,13 +123,14 @@ absl::StatusOr<Transfer::Reading> Transfer::Sum(std::vector<Region> regions) {
                                    static_cast<int>(reading.checksums.bytes / kWord)));
     reading.checksums.bytes += grid.groups * kWord;
   }
+  if (!small) {
+    ASSIGN_OR_RETURN(reading.ready, queues_.Mark());
+  }
   return reading;
 }
 
 absl::StatusOr<Transfer::Reading> Transfer::BeginDownload(std::vector<Region> regions) {
-  ASSIGN_OR_RETURN(Reading reading, Sum(std::move(regions)));
-  ASSIGN_OR_RETURN(reading.ready, queues_.Mark());
-  return reading;
+  return Sum(std::move(regions), /*small=*/false);
 }
 
 absl::Status Transfer::EndDownload(const Reading& reading, const std::vector<void*>& to) {
@@ -137,13 +138,9 @@ absl::Status Transfer::EndDownload(const Reading& reading, const std::vector<voi
 }
 
 absl::Status Transfer::Download(std::vector<Region> regions, const std::vector<void*>& to) {
-  if (IsSmall(regions)) {
-    const Loan staging = Borrow(true);
-    ASSIGN_OR_RETURN(const Reading reading, Sum(std::move(regions)));
-    return Receive(*staging, reading, reading.regions, to, 0);
-  }
-  ASSIGN_OR_RETURN(const Reading reading, BeginDownload(std::move(regions)));
-  return EndDownload(reading, to);
+  const Loan staging = Borrow(IsSmall(regions));
+  ASSIGN_OR_RETURN(const Reading reading, Sum(std::move(regions), staging->small));
+  return Receive(*staging, reading, reading.regions, to, 0);
 }
 
 absl::Status Transfer::Upload(const std::vector<const void*>& from, std::vector<Region> regions) {
@@ -176,8 +173,7 @@ absl::Status Transfer::Upload(const std::vector<const void*>& from, std::vector<
     RETURN_IF_ERROR(
         Check(queues_.compute().enqueueBarrierWithWaitList(&written), "join the two queues"));
   }
-  ASSIGN_OR_RETURN(const Reading reading,
-                   staging->small ? Sum(std::move(regions)) : BeginDownload(std::move(regions)));
+  ASSIGN_OR_RETURN(const Reading reading, Sum(std::move(regions), staging->small));
   return Receive(*staging, reading, {}, {}, checksum);
 }
 

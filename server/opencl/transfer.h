@@ -67,8 +67,8 @@ class Transfer {
   // Waits until one is free.
   Loan Borrow(bool small);
   cl::CommandQueue& QueueOf(const Staging& staging);
-  // Enqueues the checksums, and leaves `ready` null.
-  absl::StatusOr<Reading> Sum(std::vector<Region> regions);
+  // Enqueues the checksums, and leaves `ready` null for a small copy, which stays on their queue.
+  absl::StatusOr<Reading> Sum(std::vector<Region> regions, bool small);
   // Reads the regions and the reading's checksums. `sent` is the checksum of what else those cover.
   absl::Status Receive(const Staging& staging, const Reading& reading, std::vector<Region> regions,
                        std::vector<void*> to, uint64_t sent);
