@@ -86,6 +86,17 @@ def test_a_device_that_fails_its_self_test_is_quarantined_and_probed_again(
     eventually(lambda: server.total("orrery_healthy") == 1)
 
 
+def why_quarantined(start, folder, text, wrong):
+    """Of a GPU whose compiler takes `text` for `wrong`."""
+    env = {
+        "FAULTY_DRIVER_GPU": "0",
+        "FAULTY_DRIVER_MISREAD": f"{text}=>{wrong}",
+        "ORRERY_CACHE_DIR": str(folder / "cache"),
+    }
+    server = start("--quarantine-failures=1", env=rig.ONE_DEVICE | env)
+    return rig.device_in(server, device_pb2.DEVICE_STATE_QUARANTINED).state_reason
+
+
 @pytest.mark.parametrize(
     ("text", "wrong_when", "named"),
     [
@@ -98,23 +109,12 @@ def test_a_device_that_fails_its_self_test_is_quarantined_and_probed_again(
 )
 def test_a_gpu_whose_compiler_errs_gets_no_job(start, tmp_path, text, wrong_when, named):
     wrong = text.replace("(r2", f"(({wrong_when} ? 1.0001f : 1) * r2")
-    env = {
-        "FAULTY_DRIVER_GPU": "0",
-        "FAULTY_DRIVER_MISREAD": f"{text}=>{wrong}",
-        "ORRERY_CACHE_DIR": str(tmp_path / "cache"),
-    }
-    server = start("--quarantine-failures=1", env=rig.ONE_DEVICE | env)
-    assert named in rig.device_in(server, device_pb2.DEVICE_STATE_QUARANTINED).state_reason
+    assert named in why_quarantined(start, tmp_path, text, wrong)
 
 
 def test_nor_does_one_on_which_company_would_change_a_bit(start, tmp_path):
-    env = {
-        "FAULTY_DRIVER_GPU": "0",
-        "FAULTY_DRIVER_MISREAD": "(targets[t].w * cube)=>(targets[t].w * cube * 1.0000001f)",
-        "ORRERY_CACHE_DIR": str(tmp_path / "cache"),
-    }
-    server = start("--quarantine-failures=1", env=rig.ONE_DEVICE | env)
-    assert "other bits" in rig.device_in(server, device_pb2.DEVICE_STATE_QUARANTINED).state_reason
+    text, wrong = "(targets[t].w * cube)", "(targets[t].w * cube * 1.0000001f)"
+    assert "other bits" in why_quarantined(start, tmp_path, text, wrong)
 
 
 def test_a_self_test_that_hangs_is_cut_short(start, inject):

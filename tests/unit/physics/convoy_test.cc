@@ -39,17 +39,23 @@ struct Trip {
   Timeline timeline;
 };
 
-std::vector<Motion> EndTogether(const std::vector<Trip>& trips, Convoy& convoy) {
-  std::vector<Motion> ends(trips.size());
+// Runs the trips all at once in one convoy, and then one by one in the other.
+void ExpectTheBitsOfEachAlone(const std::vector<Trip>& trips, Convoy& shared, Convoy& lone) {
+  std::vector<Motion> together(trips.size());
   std::vector<std::jthread> threads;
   for (size_t k = 0; k < trips.size(); ++k) {
     threads.emplace_back([&, k] {
       Rig rig(trips[k].bodies, trips[k].gravity, 1e4 * std::pow(trips[k].bodies.mass.size(), 2));
-      ends[k] = trips[k].End(trips[k].On(rig, convoy), 1 + static_cast<int>(k % 3));
+      together[k] = trips[k].End(trips[k].On(rig, shared), 1 + static_cast<int>(k % 3));
     });
   }
   threads.clear();
-  return ends;
+  for (size_t k = 0; k < trips.size(); ++k) {
+    Rig rig(trips[k].bodies, trips[k].gravity);
+    const Motion alone = trips[k].End(trips[k].On(rig, lone));
+    EXPECT_EQ(together[k].position, alone.position) << k;
+    EXPECT_EQ(together[k].velocity, alone.velocity) << k;
+  }
 }
 
 TEST(Convoy, FollowsTheOrbitsOfTheSplitStepper) {
@@ -97,13 +103,7 @@ TEST(Convoy, CompanyChangesNoBit) {
     trips.emplace_back(33 + 17 * k, k % 3 == 0 ? kYoshida4 : kLeapfrog,
                        k % 4 == 1 ? Precision::kDouble : Precision::kMixed, 0.1 + 0.013 * k);
   }
-  const std::vector<Motion> together = EndTogether(trips, convoy);
-  for (size_t k = 0; k < trips.size(); ++k) {
-    Rig rig(trips[k].bodies, trips[k].gravity);
-    const Motion alone = trips[k].End(trips[k].On(rig, convoy));
-    EXPECT_EQ(together[k].position, alone.position) << k;
-    EXPECT_EQ(together[k].velocity, alone.velocity) << k;
-  }
+  ExpectTheBitsOfEachAlone(trips, convoy, convoy);
 }
 
 // Each of these takes some part of a sum, or a whole one, out of float32.
@@ -131,13 +131,7 @@ TEST(Convoy, PackedSystemsHaveTheBitsOfSpreadOnes) {
     if (seed % 4 == 3) trip.gravity.softening = 0;
     MakeAwkward(trip.bodies, seed);
   }
-  const std::vector<Motion> together = EndTogether(trips, packed);
-  for (size_t k = 0; k < trips.size(); ++k) {
-    Rig rig(trips[k].bodies, trips[k].gravity);
-    const Motion alone = trips[k].End(trips[k].On(rig, spread));
-    EXPECT_EQ(together[k].position, alone.position) << k;
-    EXPECT_EQ(together[k].velocity, alone.velocity) << k;
-  }
+  ExpectTheBitsOfEachAlone(trips, packed, spread);
 }
 
 TEST(Convoy, StaysWithinItsFootprintAndCountsItsWork) {
