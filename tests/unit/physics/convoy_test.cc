@@ -114,7 +114,7 @@ void MakeAwkward(Bodies& bodies, unsigned seed) {
   for (const double separation : {3e-2, 2e-2, 1e-2, 1e-5, 1e-11}) {
     x[any()] = x[any()] + Vector{0, separation, 0};
   }
-  x[any()] = {0, 0, seed % 2 == 0 ? 1e7 : 1e45};
+  x[any()] = {0, 0, 1e7};
   if (seed % 3 == 0) bodies.mass[any()] *= 1e25;
   for (size_t i = 0; seed % 4 == 1 && i < x.size(); i += 3) x[i][0] += 300;
   for (double& mass : bodies.mass) mass *= seed % 3 == 0 ? 1e-25 : 1;
@@ -124,12 +124,18 @@ TEST(Convoy, PackedSystemsHaveTheBitsOfSpreadOnes) {
   Convoy spread(TheDevice(), Convoy::Kind::kSpread);
   Convoy packed(TheDevice(), Convoy::Kind::kPacked);
   std::vector<Trip> trips;
-  for (const int count : {100, 129, 384, 385, 513, 700, 801, 1024, 1100, 2048}) {
-    const auto seed = static_cast<unsigned>(trips.size());
+  const std::array counts = {100, 129, 384, 385, 513, 700, 801, 1024, 1100, 2048};
+  for (unsigned seed = 0; seed < counts.size(); ++seed) {
+    const int count = counts[seed];
     Trip& trip =
         trips.emplace_back(count, seed % 2 == 0 ? kLeapfrog : kYoshida4, Precision::kMixed, 0.035);
     if (seed % 4 == 3) trip.gravity.softening = 0;
     MakeAwkward(trip.bodies, seed);
+    if (seed % 2 == 0) continue;
+    // The same with one body beyond the range of float32, which takes every sum to float64.
+    Trip beyond = trip;
+    beyond.bodies.motion.position[0] = {0, 0, 1e45};
+    trips.push_back(std::move(beyond));
   }
   ExpectTheBitsOfEachAlone(trips, packed, spread);
 }
