@@ -72,16 +72,14 @@ std::filesystem::path DefaultCacheFolder() {
   return {};
 }
 
-absl::StatusOr<cl::Kernel> ProgramCache::MakeKernel(const ProgramKey& key, const char* name) {
+absl::StatusOr<Kernel> ProgramCache::AcquireKernel(const ProgramKey& key, const char* name) {
   const absl::MutexLock lock(&mutex_);
   if (!programs_.contains(key)) {
-    ASSIGN_OR_RETURN(programs_[key], Build(key));
+    ASSIGN_OR_RETURN(programs_[key].program, Build(key));
     queues_.Tick();
   }
-  cl_int code = CL_SUCCESS;
-  cl::Kernel kernel(programs_[key], name, &code);
-  RETURN_IF_ERROR(Check(code, "create a kernel"));
-  return kernel;
+  auto& [program, kernels] = programs_[key];
+  return kernels.try_emplace(name, program, name).first->second.Acquire();
 }
 
 absl::StatusOr<cl::Program> ProgramCache::Build(const ProgramKey& key) {

@@ -36,16 +36,21 @@ class ProgramCache {
   ProgramCache(Queues& queues, std::filesystem::path folder)
       : queues_(queues), folder_(std::move(folder)) {}
 
-  // A new kernel object, for the caller alone.
-  absl::StatusOr<cl::Kernel> MakeKernel(const ProgramKey& key, const char* name);
+  // For the caller alone. The cache must outlive it.
+  absl::StatusOr<Kernel> AcquireKernel(const ProgramKey& key, const char* name);
 
  private:
+  struct Entry {
+    cl::Program program;
+    std::map<std::string, KernelPool> kernels;
+  };
+
   absl::StatusOr<cl::Program> Build(const ProgramKey& key);
 
   Queues& queues_;
   const std::filesystem::path folder_;
   absl::Mutex mutex_;
-  std::map<ProgramKey, cl::Program> programs_ ABSL_GUARDED_BY(mutex_);
+  std::map<ProgramKey, Entry> programs_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace orrery::opencl

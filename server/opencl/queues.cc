@@ -68,12 +68,12 @@ absl::Status Queues::Wait(const cl::Event& event, Haste haste) {
   return absl::OkStatus();
 }
 
-absl::Status Queues::EnqueueBeside(cl::Kernel& kernel, Grid grid,
+absl::Status Queues::EnqueueBeside(Kernel& kernel, Grid grid,
                                    absl::FunctionRef<absl::Status()> others) {
   ASSIGN_OR_RETURN(const cl::Event earlier, Mark());
   const std::vector<cl::Event> after = {earlier};
   std::vector<cl::Event> done(1);
-  RETURN_IF_ERROR(Check(copy_.enqueueNDRangeKernel(kernel, cl::NullRange, grid.global(),
+  RETURN_IF_ERROR(Check(copy_.enqueueNDRangeKernel(*kernel, cl::NullRange, grid.global(),
                                                    grid.local(), &after, done.data()),
                         "launch a kernel"));
   absl::Status status = Check(copy_.flush(), "flush the copy queue");

@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "server/opencl/discovery.h"
+#include "server/opencl/kernel.h"
 
 namespace orrery::opencl {
 
@@ -30,40 +31,39 @@ struct Grid {
 };
 
 template <typename... Arguments>
-absl::Status SetArguments(cl::Kernel& kernel, const Arguments&... arguments) {
+absl::Status SetArguments(Kernel& kernel, const Arguments&... arguments) {
   [[maybe_unused]] cl_uint index = 0;
   cl_int code = CL_SUCCESS;
-  ((code = code != CL_SUCCESS ? code : kernel.setArg(index++, arguments)), ...);
+  ((code = code != CL_SUCCESS ? code : (*kernel).setArg(index++, arguments)), ...);
   return Check(code, "set a kernel's argument");
 }
 
-// Thread-safe, but a cl::Kernel belongs to one thread at a time.
+// Thread-safe.
 class Queues {
  public:
   static absl::StatusOr<std::unique_ptr<Queues>> Create(const DeviceInfo& info);
 
   template <typename... Arguments>
-  static absl::Status LaunchOn(cl::CommandQueue& queue, cl::Kernel& kernel, Grid grid,
+  static absl::Status LaunchOn(cl::CommandQueue& queue, Kernel& kernel, Grid grid,
                                const Arguments&... arguments) {
     absl::Status status = SetArguments(kernel, arguments...);
     if (!status.ok()) return status;
-    return Check(queue.enqueueNDRangeKernel(kernel, cl::NullRange, grid.global(), grid.local()),
+    return Check(queue.enqueueNDRangeKernel(*kernel, cl::NullRange, grid.global(), grid.local()),
                  "launch a kernel");
   }
 
   // Enqueues a kernel on the compute queue.
   template <typename... Arguments>
-  absl::Status Launch(cl::Kernel& kernel, Grid grid, const Arguments&... arguments) {
+  absl::Status Launch(Kernel& kernel, Grid grid, const Arguments&... arguments) {
     return LaunchOn(compute_, kernel, grid, arguments...);
   }
 
   // The same, with the arguments that it has.
-  absl::Status Enqueue(cl::Kernel& kernel, Grid grid) { return Launch(kernel, grid); }
+  absl::Status Enqueue(Kernel& kernel, Grid grid) { return Launch(kernel, grid); }
 
   // Lets a kernel run at the same time as what `others` enqueues, which must use no memory that it
   // writes, and write none that it uses. What is enqueued later waits for both.
-  absl::Status EnqueueBeside(cl::Kernel& kernel, Grid grid,
-                             absl::FunctionRef<absl::Status()> others);
+  absl::Status EnqueueBeside(Kernel& kernel, Grid grid, absl::FunctionRef<absl::Status()> others);
 
   // Enqueues zeros for part of a buffer, in whole 16-byte units.
   absl::Status Clear(const cl::Buffer& buffer, size_t start, size_t bytes);

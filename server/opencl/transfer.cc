@@ -74,7 +74,7 @@ absl::StatusOr<std::unique_ptr<Transfer>> Transfer::Create(Queues& queues, Buffe
   std::unique_ptr<Transfer> transfer(new Transfer(queues, pool));
   const absl::MutexLock staging_lock(&transfer->staging_mutex_);
   const absl::MutexLock kernel_lock(&transfer->kernel_mutex_);
-  ASSIGN_OR_RETURN(transfer->checksum_, programs.MakeKernel({"words.cl"}, "checksum"));
+  ASSIGN_OR_RETURN(transfer->checksum_, programs.AcquireKernel({"words.cl"}, "checksum"));
   cl_int code = CL_SUCCESS;
   transfer->pinned_ =
       cl::Buffer(queues.context(), CL_MEM_ALLOC_HOST_PTR, kPinnedBytes, nullptr, &code);

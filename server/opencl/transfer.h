@@ -76,7 +76,7 @@ class Transfer {
   Queues& queues_;
   BufferPool& pool_;
   absl::Mutex kernel_mutex_;
-  cl::Kernel checksum_ ABSL_GUARDED_BY(kernel_mutex_);
+  Kernel checksum_ ABSL_GUARDED_BY(kernel_mutex_);
   cl::Buffer pinned_;
   std::vector<Staging> stagings_;
   absl::Mutex staging_mutex_;

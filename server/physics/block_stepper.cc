@@ -25,8 +25,8 @@ class BlockStepper : public Stepper {
     opencl::ProgramKey key = WithExternals(
         WithSoftening(Float64Program("block_steps.cl", device.info()), state_), state_);
     key.defines["LEVELS"] = kLevels;
-    ASSIGN_OR_RETURN(kick_, device.programs().MakeKernel(key, "kick_levels"));
-    ASSIGN_OR_RETURN(drift_, device.programs().MakeKernel(key, "drift"));
+    ASSIGN_OR_RETURN(kick_, device.programs().AcquireKernel(key, "kick_levels"));
+    ASSIGN_OR_RETURN(drift_, device.programs().AcquireKernel(key, "drift"));
     ASSIGN_OR_RETURN(state_.step_level, device.pool().AcquireZeros(state_.count));
     ASSIGN_OR_RETURN(census_buffer_, device.pool().Acquire(sizeof census_));
     return absl::OkStatus();
@@ -108,8 +108,8 @@ class BlockStepper : public Stepper {
   State& state_;
   const double accuracy_;
   const std::unique_ptr<ForceSolver> solver_;
-  cl::Kernel kick_;
-  cl::Kernel drift_;
+  opencl::Kernel kick_;
+  opencl::Kernel drift_;
   opencl::Buffer census_buffer_;
   std::array<uint32_t, (kLevels + 3) / 4 * 4> census_ = {};  // Bodies by level.
 };

@@ -61,9 +61,9 @@ absl::StatusOr<ConvoyKernels> ConvoyKernels::Create(opencl::Device& device, cl::
   }
   key.file = absl::StrCat("convoy/", name, ".cl");
   opencl::ProgramCache& programs = device.programs();
-  ASSIGN_OR_RETURN(kernels.embark_, programs.MakeKernel(key, "embark"));
-  ASSIGN_OR_RETURN(kernels.step_, programs.MakeKernel(key, absl::StrCat("step_", name).c_str()));
-  ASSIGN_OR_RETURN(kernels.disembark_, programs.MakeKernel(key, "disembark"));
+  ASSIGN_OR_RETURN(kernels.embark_, programs.AcquireKernel(key, "embark"));
+  ASSIGN_OR_RETURN(kernels.step_, programs.AcquireKernel(key, absl::StrCat("step_", name).c_str()));
+  ASSIGN_OR_RETURN(kernels.disembark_, programs.AcquireKernel(key, "disembark"));
   return kernels;
 }
 

@@ -58,9 +58,9 @@ class ConvoyKernels {
   Kind kind_;
   int room_ = 0;
   opencl::Grid grid_;
-  cl::Kernel embark_;
-  cl::Kernel step_;
-  cl::Kernel disembark_;
+  opencl::Kernel embark_;
+  opencl::Kernel step_;
+  opencl::Kernel disembark_;
 };
 
 }  // namespace orrery::physics

@@ -49,14 +49,14 @@ class DirectSolver : public DivisibleSolver {
     opencl::ProgramCache& programs = state_.device.programs();
     for (const bool with_potential : {false, true}) {
       const opencl::ProgramKey key = SweepProgram(with_potential);
-      ASSIGN_OR_RETURN(sweep_[with_potential], programs.MakeKernel(key, "sweep"));
-      ASSIGN_OR_RETURN(finish_[with_potential], programs.MakeKernel(key, "finish"));
+      ASSIGN_OR_RETURN(sweep_[with_potential], programs.AcquireKernel(key, "sweep"));
+      ASSIGN_OR_RETURN(finish_[with_potential], programs.AcquireKernel(key, "finish"));
     }
     const opencl::ProgramKey repair =
         WithSoftening(Float64Program("repair.cl", queues_.info()), state_);
-    ASSIGN_OR_RETURN(repair_, programs.MakeKernel(repair, "repair"));
-    ASSIGN_OR_RETURN(list_active_, programs.MakeKernel(repair, "list_active"));
-    ASSIGN_OR_RETURN(add_words_, programs.MakeKernel({"words.cl"}, "add_words"));
+    ASSIGN_OR_RETURN(repair_, programs.AcquireKernel(repair, "repair"));
+    ASSIGN_OR_RETURN(list_active_, programs.AcquireKernel(repair, "list_active"));
+    ASSIGN_OR_RETURN(add_words_, programs.AcquireKernel({"words.cl"}, "add_words"));
 
     const size_t count = state_.count;
     for (const size_t bytes : PartBytes(count, precision_)) {
@@ -202,7 +202,7 @@ class DirectSolver : public DivisibleSolver {
 
   // The first arguments are SWEEP_PARAMETERS of fixed_point.cl.
   template <typename... Rest>
-  absl::Status LaunchOnSums(cl::Kernel& kernel, Grid grid, const Evaluation& evaluation,
+  absl::Status LaunchOnSums(opencl::Kernel& kernel, Grid grid, const Evaluation& evaluation,
                             const Rest&... rest) {
     const double limit = std::ldexp(1.0, 62 - std::ilogb(MaxPartialSums(state_.count)));
     KernelUnits units = UnitsOf(evaluation);
@@ -213,7 +213,7 @@ class DirectSolver : public DivisibleSolver {
   }
 
   absl::Status Sweep(const Evaluation& evaluation, Grid grid, int row, int group) {
-    cl::Kernel& kernel = sweep_[evaluation.with_potential];
+    opencl::Kernel& kernel = sweep_[evaluation.with_potential];
     if (!tuning_.lanes) return LaunchOnSums(kernel, grid, evaluation, tuning_.span, row, group);
     // sweep_lanes.cl has its rows in the first dimension, two by two.
     const int last_row = row + static_cast<int>(grid.rows) - 1;
@@ -250,12 +250,12 @@ class DirectSolver : public DivisibleSolver {
   opencl::Queues& queues_;
   const Precision precision_;
   const Tuning tuning_;
-  std::array<cl::Kernel, 2> sweep_;  // Without and with the potential.
-  std::array<cl::Kernel, 2> finish_;
+  std::array<opencl::Kernel, 2> sweep_;  // Without and with the potential.
+  std::array<opencl::Kernel, 2> finish_;
   std::unique_ptr<DivisibleSolver> dominant_;  // The pull of the bodies that the sweep leaves out.
-  cl::Kernel repair_;
-  cl::Kernel list_active_;
-  cl::Kernel add_words_;
+  opencl::Kernel repair_;
+  opencl::Kernel list_active_;
+  opencl::Kernel add_words_;
   std::vector<Part> parts_;
   Buffer repairs_;
   int turn_ = 0;  // See repair_list.cl.

@@ -16,8 +16,8 @@ absl::Status Probe(State& state, const char* name, Take take, const Arguments&..
   if (state.external_count == 0) return absl::OkStatus();
   opencl::Device& device = state.device;
   ASSIGN_OR_RETURN(
-      cl::Kernel kernel,
-      device.programs().MakeKernel(Float64Program("external_probe.cl", device.info()), name));
+      opencl::Kernel kernel,
+      device.programs().AcquireKernel(Float64Program("external_probe.cl", device.info()), name));
   std::vector<Result> results(std::min(state.count, kProbedBodies));
   ASSIGN_OR_RETURN(const opencl::Buffer buffer,
                    device.pool().Acquire(opencl::Bytes(results).size()));

@@ -7,7 +7,7 @@ namespace {
 
 class FewBodyStepper : public Stepper {
  public:
-  FewBodyStepper(State& state, const Composition& method, cl::Kernel kernel, int group_size)
+  FewBodyStepper(State& state, const Composition& method, opencl::Kernel kernel, int group_size)
       : state_(state), method_(method), kernel_(std::move(kernel)), group_size_(group_size) {}
 
   int stages() const override { return method_.stages; }
@@ -46,7 +46,7 @@ class FewBodyStepper : public Stepper {
 
   State& state_;
   const Composition method_;
-  cl::Kernel kernel_;
+  opencl::Kernel kernel_;
   const int group_size_;
 };
 
@@ -59,7 +59,7 @@ absl::StatusOr<std::unique_ptr<Stepper>> MakeFewBodyStepper(State& state,
       WithSoftening(Float64Program("few_bodies.cl", state.device.info()), state), state);
   key.defines["GROUP"] = group_size;
   key.defines["MAX_BODIES"] = kFewBodies;
-  ASSIGN_OR_RETURN(cl::Kernel kernel, state.device.programs().MakeKernel(key, "advance"));
+  ASSIGN_OR_RETURN(opencl::Kernel kernel, state.device.programs().AcquireKernel(key, "advance"));
   return std::make_unique<FewBodyStepper>(state, method, std::move(kernel), group_size);
 }
 

@@ -40,8 +40,8 @@ absl::StatusOr<std::vector<SampledField>> SampleField(State& state, std::vector<
   const int slab_length = std::min((state.count - 1) / slabs + 1, launch_pairs / samples + 1);
 
   const opencl::ProgramKey key = WithSoftening(Float64Program("sample.cl", device.info()), state);
-  ASSIGN_OR_RETURN(cl::Kernel sum, device.programs().MakeKernel(key, "sum_at_samples"));
-  ASSIGN_OR_RETURN(cl::Kernel collect, device.programs().MakeKernel(key, "collect_samples"));
+  ASSIGN_OR_RETURN(opencl::Kernel sum, device.programs().AcquireKernel(key, "sum_at_samples"));
+  ASSIGN_OR_RETURN(opencl::Kernel collect, device.programs().AcquireKernel(key, "collect_samples"));
   std::vector<SampledField> fields(samples);
   bodies.resize(samples + samples % 2);  // Copies are in whole words.
   ASSIGN_OR_RETURN(const opencl::Buffer listed,

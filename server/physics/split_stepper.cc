@@ -8,7 +8,7 @@ namespace {
 class SplitStepper : public Stepper {
  public:
   SplitStepper(State& state, const Composition& method, std::unique_ptr<ForceSolver> solver,
-               cl::Kernel kick_drift)
+               opencl::Kernel kick_drift)
       : state_(state),
         method_(method),
         solver_(std::move(solver)),
@@ -65,15 +65,15 @@ class SplitStepper : public Stepper {
   State& state_;
   const Composition method_;
   const std::unique_ptr<ForceSolver> solver_;
-  cl::Kernel kick_drift_;
+  opencl::Kernel kick_drift_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Stepper>> MakeSplitStepper(State& state, const Composition& method,
                                                           std::unique_ptr<ForceSolver> solver) {
-  ASSIGN_OR_RETURN(cl::Kernel kernel,
-                   state.device.programs().MakeKernel(
+  ASSIGN_OR_RETURN(opencl::Kernel kernel,
+                   state.device.programs().AcquireKernel(
                        WithExternals(Float64Program("kick_drift.cl", state.device.info()), state),
                        "kick_drift"));
   return std::make_unique<SplitStepper>(state, method, std::move(solver), std::move(kernel));

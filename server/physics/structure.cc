@@ -68,7 +68,7 @@ class StructureMeter {
     RETURN_IF_ERROR(Shrink(FirstSphere(bodies, total_mass, 1 / state_.scales.length), total_mass));
     Structure structure = {.centre = centre_};
     ASSIGN_OR_RETURN(structure.radii, SelectRadii());
-    ASSIGN_OR_RETURN(cl::Kernel kernel, Kernel("sum_bound"));
+    ASSIGN_OR_RETURN(opencl::Kernel kernel, Kernel("sum_bound"));
     ASSIGN_OR_RETURN(const Content bound,
                      Sum(kernel, *state_.velocity, *state_.mass, *state_.field, state_.count,
                          cl_double4{{velocity_[0], velocity_[1], velocity_[2], 0}}));
@@ -91,7 +91,7 @@ class StructureMeter {
     constexpr double kFactor = 0.85;
     constexpr int kMostPasses = 100;
     constexpr double kFewestBodies = 100;
-    ASSIGN_OR_RETURN(cl::Kernel kernel, Kernel("sum_sphere"));
+    ASSIGN_OR_RETURN(opencl::Kernel kernel, Kernel("sum_sphere"));
     centre_ = first.centre;
     double radius = first.radius;
     for (int pass = 0; pass < kMostPasses; ++pass, radius *= kFactor) {
@@ -109,7 +109,7 @@ class StructureMeter {
 
   // Finds the bits of each squared radius, a digit a pass.
   absl::StatusOr<std::array<double, kShares>> SelectRadii() {
-    ASSIGN_OR_RETURN(cl::Kernel kernel, Kernel("weigh_shells"));
+    ASSIGN_OR_RETURN(opencl::Kernel kernel, Kernel("weigh_shells"));
     std::array<uint64_t, kShares> prefixes = {};
     std::array<uint64_t, kShares> missing = {};  // The mass to find among a prefix's bodies.
     const auto bins = std::make_unique<Bins>();
@@ -141,7 +141,7 @@ class StructureMeter {
   }
 
   template <typename... Arguments>
-  absl::StatusOr<Content> Sum(cl::Kernel& kernel, const Arguments&... arguments) {
+  absl::StatusOr<Content> Sum(opencl::Kernel& kernel, const Arguments&... arguments) {
     RETURN_IF_ERROR(pause_());
     RETURN_IF_ERROR(device_.queues().Launch(kernel, grid_, arguments..., *results_));
     std::vector<Content> slabs(grid_.groups);
@@ -154,10 +154,10 @@ class StructureMeter {
     return all;
   }
 
-  absl::StatusOr<cl::Kernel> Kernel(const char* name) {
+  absl::StatusOr<opencl::Kernel> Kernel(const char* name) {
     opencl::ProgramKey key = Float64Program("structure.cl", device_.info());
     key.defines.insert({{"SHARES", kShares}, {"BINS", kBins}});
-    return device_.programs().MakeKernel(key, name);
+    return device_.programs().AcquireKernel(key, name);
   }
 
   cl_double4 Centre() const {

@@ -20,8 +20,8 @@ class TestParticleSolver : public DivisibleSolver {
     const opencl::ProgramKey key =
         WithSoftening(Float64Program("test_particles.cl", device_.info()), state_);
     width_ = key.defines.at("WIDTH");
-    ASSIGN_OR_RETURN(gather_, device_.programs().MakeKernel(key, "gather_sources"));
-    ASSIGN_OR_RETURN(pull_, device_.programs().MakeKernel(key, "pull_of_sources"));
+    ASSIGN_OR_RETURN(gather_, device_.programs().AcquireKernel(key, "gather_sources"));
+    ASSIGN_OR_RETURN(pull_, device_.programs().AcquireKernel(key, "pull_of_sources"));
 
     std::vector<double> masses(state_.count);
     RETURN_IF_ERROR(device_.transfer().Download(state_.mass, opencl::WritableBytes(masses)));
@@ -96,8 +96,8 @@ class TestParticleSolver : public DivisibleSolver {
   opencl::Device& device_;
   int width_ = 1;
   int source_count_ = 0;
-  cl::Kernel gather_;
-  cl::Kernel pull_;
+  opencl::Kernel gather_;
+  opencl::Kernel pull_;
   opencl::Buffer bodies_;  // The sources' numbers.
   opencl::Buffer sources_;
 };

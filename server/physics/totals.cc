@@ -15,8 +15,8 @@ absl::StatusOr<Totals> SumTotals(State& state, std::vector<opencl::Region> regio
   opencl::Device& device = state.device;
   std::vector<Row> slabs(std::clamp(state.count / kSlabBodies, 1, kMaxSlabs));
   ASSIGN_OR_RETURN(const opencl::Buffer buffer, device.pool().Acquire(slabs.size() * sizeof(Row)));
-  ASSIGN_OR_RETURN(cl::Kernel kernel,
-                   device.programs().MakeKernel(
+  ASSIGN_OR_RETURN(opencl::Kernel kernel,
+                   device.programs().AcquireKernel(
                        WithExternals(Float64Program("totals.cl", device.info()), state), "totals"));
   RETURN_IF_ERROR(device.queues().Launch(
       kernel, {std::ssize(slabs), GroupSize(device.info())}, *state.position, *state.velocity,

@@ -145,7 +145,7 @@ absl::Status TestMemory(opencl::Device& device) {
   ASSIGN_OR_RETURN(const opencl::Buffer terms, device.pool().Acquire(kBytes));
   RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(words), sums));
   RETURN_IF_ERROR(device.transfer().Upload(opencl::Bytes(words), terms));
-  ASSIGN_OR_RETURN(cl::Kernel add, device.programs().MakeKernel({"words.cl"}, "add_words"));
+  ASSIGN_OR_RETURN(opencl::Kernel add, device.programs().AcquireKernel({"words.cl"}, "add_words"));
   RETURN_IF_ERROR(
       device.queues().Launch(add, opencl::Grid::Over(kWords), *sums, cl_ulong{0}, *terms, kWords));
   for (uint64_t& word : words) word *= 2;

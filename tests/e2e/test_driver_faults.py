@@ -9,6 +9,7 @@ import grpc
 import pytest
 import rig
 from harness.bodies import cluster
+from harness.calls import model_job
 from harness.client import Client
 from harness.server import BIN, eventually
 from orrery.v1 import device_pb2, job_pb2, orrery_pb2
@@ -66,6 +67,17 @@ def test_a_fault_while_a_job_loads(start, inject, action, call):
     server = start()
     inject(action, call)
     assert rig.finishes_unchanged(server, rig.submit(server)).retries == 1
+
+
+def test_a_worker_releases_no_kernel(start, inject):
+    """server/opencl/kernel.h says why."""
+    inject("crash", "release", times="always")
+    server = start()
+    for method in ("FORCE_METHOD_DIRECT", "FORCE_METHOD_TREE"):
+        job = model_job(1000)
+        job["physics"]["force_method"] = method
+        assert rig.succeeded(server, server.client.submit(**job).id).retries == 0
+    assert server.total("orrery_worker_restarts_total") == 0
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,13 @@ cl_int Launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, cons
                                      wait_list, event);
 }
 
+cl_int ReleaseKernel(cl_kernel kernel) {
+  std::array<cl_context, 1> context = {};
+  pocl.clGetKernelInfo(kernel, CL_KERNEL_CONTEXT, sizeof context, context.data(), nullptr);
+  if (Strike("release", IndexOf(context[0])) == Effect::kFail) return CL_OUT_OF_RESOURCES;
+  return pocl.clReleaseKernel(kernel);
+}
+
 cl_int ReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                   size_t size, void* host, cl_uint waits, const cl_event* wait_list,
                   cl_event* event) {
@@ -170,6 +177,7 @@ bool WrapPocl() {
   table->clCreateBuffer = CreateBuffer;
   table->clEnqueueWriteBuffer = WriteBuffer;
   table->clEnqueueNDRangeKernel = Launch;
+  table->clReleaseKernel = ReleaseKernel;
   table->clEnqueueReadBuffer = ReadBuffer;
   table->clEnqueueMapBuffer = MapBuffer;
   return true;

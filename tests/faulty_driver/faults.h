@@ -6,7 +6,7 @@
 //   ACTION CALL DEVICE MARKER TIMES
 //
 //   ACTION  crash, hang, fail, corrupt, leak, or babble (writes noise to the server's socket)
-//   CALL    allocate, write, launch, read or map
+//   CALL    allocate, write, launch, release (of a kernel), read or map
 //   DEVICE  the index of a PoCL device, or -1 for any
 //   MARKER  0; or a number that the written data must hold, times any power of two
 //   TIMES   always; or once, which removes the file

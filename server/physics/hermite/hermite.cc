@@ -98,7 +98,7 @@ class Integrator : public AdaptiveIntegrator {
                                        {&show_, "show"},
                                        {&gather_, "gather"},
                                        {&measure_, "measure"}}) {
-      ASSIGN_OR_RETURN(*kernel, device_.programs().MakeKernel(key, name));
+      ASSIGN_OR_RETURN(*kernel, device_.programs().AcquireKernel(key, name));
     }
     return absl::OkStatus();
   }
@@ -128,7 +128,7 @@ class Integrator : public AdaptiveIntegrator {
   }
 
   template <typename... Arguments>
-  absl::Status Launch(cl::Kernel& kernel, int groups, const Arguments&... arguments) {
+  absl::Status Launch(opencl::Kernel& kernel, int groups, const Arguments&... arguments) {
     return device_.queues().Launch(kernel, {groups, tuning_.group}, setup_, *rows_.buffer,
                                    *tags_.buffer, *pairs_.buffer, *fault_.buffer, *state_.externals,
                                    *sources_.buffer, *members_.buffer, *sums_.buffer, arguments...);
@@ -208,7 +208,7 @@ class Integrator : public AdaptiveIntegrator {
   const double longest_;
   const std::span<const int64_t> ids_;
   const Setup setup_;
-  cl::Kernel load_, drive_, predict_, sweep_, correct_, show_, gather_, measure_;
+  opencl::Kernel load_, drive_, predict_, sweep_, correct_, show_, gather_, measure_;
   opencl::Region rows_, tags_, pairs_, fault_, stored_clock_;
   opencl::Region sources_, members_, sums_;
   Clock clock_;     // As it is on the device, between batches.

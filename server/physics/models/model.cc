@@ -74,7 +74,7 @@ class ModelMaker {
     opencl::ProgramKey key = Float64Program(component.shape.file, device_.info());
     key.defines.insert(component.shape.defines.begin(), component.shape.defines.end());
     key.defines["SHELLS"] = kShells;
-    ASSIGN_OR_RETURN(cl::Kernel draw, device_.programs().MakeKernel(key, "draw_bodies"));
+    ASSIGN_OR_RETURN(opencl::Kernel draw, device_.programs().AcquireKernel(key, "draw_bodies"));
     Buffer table = shells_;  // Never read, for a shape that has none.
     if (const auto bytes = opencl::Bytes(component.table); !bytes.empty()) {
       ASSIGN_OR_RETURN(table, device_.pool().Acquire(bytes.size()));
@@ -94,7 +94,7 @@ class ModelMaker {
     std::vector<ModelSums> partial(stride);
     std::vector<Shell> shells(kShells);
     ASSIGN_OR_RETURN(const Buffer sums, device_.pool().AcquireZeros(opencl::Bytes(partial).size()));
-    ASSIGN_OR_RETURN(cl::Kernel sum, Kernel("sum_bodies"));
+    ASSIGN_OR_RETURN(opencl::Kernel sum, Kernel("sum_bodies"));
     RETURN_IF_ERROR(InParts(0, count_, [&](int first, int end) {
       return device_.queues().Launch(sum, Grid::Over(stride), *mass_, *position_, *velocity_, first,
                                      end, stride, int{by_pairs}, *sums);
@@ -131,7 +131,7 @@ class ModelMaker {
     const cl_double4 move = {{x[0], x[1], x[2], length}};
     const cl_double4 boost = {{v[0], v[1], v[2], speed}};
 
-    ASSIGN_OR_RETURN(cl::Kernel change, Kernel("centre_and_scale"));
+    ASSIGN_OR_RETURN(opencl::Kernel change, Kernel("centre_and_scale"));
     Bodies bodies;
     Motion& motion = bodies.motion;
     bodies.mass.reserve(count_);
@@ -155,9 +155,9 @@ class ModelMaker {
     return bodies;
   }
 
-  absl::StatusOr<cl::Kernel> Kernel(const char* name) {
-    return device_.programs().MakeKernel(Float64Program("models/normalise.cl", device_.info()),
-                                         name);
+  absl::StatusOr<opencl::Kernel> Kernel(const char* name) {
+    return device_.programs().AcquireKernel(Float64Program("models/normalise.cl", device_.info()),
+                                            name);
   }
 
   absl::Status InParts(int start, int end, const std::function<absl::Status(int, int)>& work) {

@@ -51,7 +51,7 @@ class Ensemble : public AdaptiveIntegrator {
     slot_bytes_ = ShapeSlots(least, most, options_, key);
     key.defines["IN_REGISTERS"] =
         key.defines["BODIES"] > 0 && options_.in_registers.value_or(!info.is_cpu);
-    ASSIGN_OR_RETURN(advance_, device_.programs().MakeKernel(key, "advance_ensemble"));
+    ASSIGN_OR_RETURN(advance_, device_.programs().AcquireKernel(key, "advance_ensemble"));
     slot_count_ = std::clamp<int64_t>(options_.slot_bytes / slot_bytes_, 1, systems_);
     window_ = std::min(
         slot_count_, info.compute_units * options_.systems_a_unit.value_or(info.is_cpu ? 8 : 1024));
@@ -180,7 +180,7 @@ class Ensemble : public AdaptiveIntegrator {
   opencl::Buffer tally_buffer_;
   Tally tally_ = {};
   Pace pace_{kFirstSteps};  // In the map's steps, for each slot.
-  cl::Kernel advance_;
+  opencl::Kernel advance_;
 };
 
 }  // namespace

@@ -153,21 +153,21 @@ class LoneSystem : public AdaptiveIntegrator {
     opencl::ProgramKey key = PlanetProgram("lone.cl", state_, options_);
     key.defines["TABLE"] = particles_ > 0;
     slot_bytes_ = ShapeSlots(massive_, massive_, options_, key);
-    ASSIGN_OR_RETURN(start_, programs.MakeKernel(key, "start_system"));
-    ASSIGN_OR_RETURN(advance_, programs.MakeKernel(key, "advance_system"));
-    ASSIGN_OR_RETURN(show_, programs.MakeKernel(key, "show_system"));
-    ASSIGN_OR_RETURN(field_, programs.MakeKernel(key, "sum_field"));
+    ASSIGN_OR_RETURN(start_, programs.AcquireKernel(key, "start_system"));
+    ASSIGN_OR_RETURN(advance_, programs.AcquireKernel(key, "advance_system"));
+    ASSIGN_OR_RETURN(show_, programs.AcquireKernel(key, "show_system"));
+    ASSIGN_OR_RETURN(field_, programs.AcquireKernel(key, "sum_field"));
     if (particles_ == 0) return absl::OkStatus();
     pace_ = Pace(64, kTableSeconds);
     key = PlanetProgram("particles.cl", state_, options_);
     key.defines["IN_REGISTERS"] = 1;
     key.register_limit = 96;
-    ASSIGN_OR_RETURN(map_particles_, programs.MakeKernel(key, "map_particles"));
+    ASSIGN_OR_RETURN(map_particles_, programs.AcquireKernel(key, "map_particles"));
     key.register_limit = 255;
-    ASSIGN_OR_RETURN(start_particles_, programs.MakeKernel(key, "start_particles"));
-    ASSIGN_OR_RETURN(join_rows_, programs.MakeKernel(key, "join_rows"));
-    ASSIGN_OR_RETURN(advance_particles_, programs.MakeKernel(key, "advance_particles"));
-    ASSIGN_OR_RETURN(show_particles_, programs.MakeKernel(key, "show_particles"));
+    ASSIGN_OR_RETURN(start_particles_, programs.AcquireKernel(key, "start_particles"));
+    ASSIGN_OR_RETURN(join_rows_, programs.AcquireKernel(key, "join_rows"));
+    ASSIGN_OR_RETURN(advance_particles_, programs.AcquireKernel(key, "advance_particles"));
+    ASSIGN_OR_RETURN(show_particles_, programs.AcquireKernel(key, "show_particles"));
     return absl::OkStatus();
   }
 
@@ -287,7 +287,7 @@ class LoneSystem : public AdaptiveIntegrator {
     const int groups = (launched_ + group - 1) / group;
     const int spread = std::min(launched_, 8 * device_.info().compute_units);
     // The first arguments are TABLE_PARAMETERS. Until the next frame, the field is free for a list.
-    const auto launch = [&](cl::Kernel& kernel, int64_t group_count, const auto&... rest) {
+    const auto launch = [&](opencl::Kernel& kernel, int64_t group_count, const auto&... rest) {
       return device_.queues().Launch(kernel, {group_count, group}, rules_, *state_.externals,
                                      log_.buffer(), *table_, track.rows, *extras_.members, massive_,
                                      *extras_.radius, end - launched_, end, *track.particles,
@@ -382,8 +382,8 @@ class LoneSystem : public AdaptiveIntegrator {
   Track copy_;
   Pace pace_{64};                            // In the map's steps.
   Pace particle_pace_{4096, kTableSeconds};  // In particles times rows.
-  cl::Kernel start_, advance_, show_, field_;
-  cl::Kernel start_particles_, join_rows_, map_particles_, advance_particles_, show_particles_;
+  opencl::Kernel start_, advance_, show_, field_;
+  opencl::Kernel start_particles_, join_rows_, map_particles_, advance_particles_, show_particles_;
 };
 
 }  // namespace

@@ -23,9 +23,9 @@ absl::StatusOr<Sorter> Sorter::Create(opencl::Device& device, int count, bool la
   const opencl::ProgramKey key = {
       "sort.cl",
       {{"REAL_BITS", 32}, {"WIDTH", 1}, {"GROUP", sorter.group_size_}, {"ITEMS", sorter.items_}}};
-  ASSIGN_OR_RETURN(sorter.count_digits_, device.programs().MakeKernel(key, "count_digits"));
-  ASSIGN_OR_RETURN(sorter.scan_rows_, device.programs().MakeKernel(key, "scan_rows"));
-  ASSIGN_OR_RETURN(sorter.move_keys_, device.programs().MakeKernel(key, "move_keys"));
+  ASSIGN_OR_RETURN(sorter.count_digits_, device.programs().AcquireKernel(key, "count_digits"));
+  ASSIGN_OR_RETURN(sorter.scan_rows_, device.programs().AcquireKernel(key, "scan_rows"));
+  ASSIGN_OR_RETURN(sorter.move_keys_, device.programs().AcquireKernel(key, "move_keys"));
   opencl::BufferPool& pool = device.pool();
   for (const int side : {0, 1}) {
     ASSIGN_OR_RETURN(sorter.keys_[side], pool.Acquire(sizeof(cl_ulong) * count));

@@ -35,9 +35,9 @@ class Sorter {
   int group_size_;
   int items_;  // Keys a work-item.
   int tiles_;
-  cl::Kernel count_digits_;
-  cl::Kernel scan_rows_;
-  cl::Kernel move_keys_;
+  opencl::Kernel count_digits_;
+  opencl::Kernel scan_rows_;
+  opencl::Kernel move_keys_;
   std::array<opencl::Buffer, 2> keys_;
   std::array<opencl::Buffer, 2> values_;
   opencl::Buffer table_;

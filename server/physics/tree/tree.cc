@@ -69,18 +69,18 @@ absl::Status Tree::Prepare() {
   const opencl::ProgramKey order = {
       "tree/order.cl",
       {{"REAL_BITS", 32}, {"WIDTH", 1}, {"LEAF", kLeafBodies}, {"MEASURED", kMeasuredBodies}}};
-  ASSIGN_OR_RETURN(measure_runs_, programs.MakeKernel(order, "measure_runs"));
-  ASSIGN_OR_RETURN(make_keys_, programs.MakeKernel(order, "make_keys"));
-  ASSIGN_OR_RETURN(mark_nodes_, programs.MakeKernel(order, "mark_nodes"));
+  ASSIGN_OR_RETURN(measure_runs_, programs.AcquireKernel(order, "measure_runs"));
+  ASSIGN_OR_RETURN(make_keys_, programs.AcquireKernel(order, "make_keys"));
+  ASSIGN_OR_RETURN(mark_nodes_, programs.AcquireKernel(order, "mark_nodes"));
   const opencl::ProgramKey levels = {"tree/levels.cl",
                                      {{"REAL_BITS", 32}, {"WIDTH", 1}, {"MARK_TILE", kMarkTile}}};
-  ASSIGN_OR_RETURN(count_nodes_, programs.MakeKernel(levels, "count_nodes"));
-  ASSIGN_OR_RETURN(outline_nodes_, programs.MakeKernel(levels, "outline_nodes"));
-  ASSIGN_OR_RETURN(pick_ranks_, programs.MakeKernel(levels, "pick_ranks"));
+  ASSIGN_OR_RETURN(count_nodes_, programs.AcquireKernel(levels, "count_nodes"));
+  ASSIGN_OR_RETURN(outline_nodes_, programs.AcquireKernel(levels, "outline_nodes"));
+  ASSIGN_OR_RETURN(pick_ranks_, programs.AcquireKernel(levels, "pick_ranks"));
   const opencl::ProgramKey describe = DescribeProgram();
-  ASSIGN_OR_RETURN(gather_points_, programs.MakeKernel(describe, "gather_points"));
-  ASSIGN_OR_RETURN(describe_leaves_, programs.MakeKernel(describe, "describe_leaves"));
-  ASSIGN_OR_RETURN(describe_parents_, programs.MakeKernel(describe, "describe_parents"));
+  ASSIGN_OR_RETURN(gather_points_, programs.AcquireKernel(describe, "gather_points"));
+  ASSIGN_OR_RETURN(describe_leaves_, programs.AcquireKernel(describe, "describe_leaves"));
+  ASSIGN_OR_RETURN(describe_parents_, programs.AcquireKernel(describe, "describe_parents"));
 
   opencl::BufferPool& pool = state_.device.pool();
   ASSIGN_OR_RETURN(points_, pool.Acquire(sizes_.point * state_.count));
@@ -123,8 +123,11 @@ absl::StatusOr<Tree::Outcome> Tree::Order() {
   RETURN_IF_ERROR(MeasureRuns(0));
   std::array<float, 2> extent = {};  // Copies are in whole words.
   int64_t fault = 0;
-  RETURN_IF_ERROR(state_.device.transfer().Download(
-      {{extents_, sizeof extent}, {state_.fault, sizeof fault}}, {&extent, &fault}));
+  opencl::Transfer& transfer = state_.device.transfer();
+  RETURN_IF_ERROR(extent_nap_.Before(queues_, [&] {
+    return transfer.Download({{extents_, sizeof extent}, {state_.fault, sizeof fault}},
+                             {&extent, &fault});
+  }));
   EndPhase("build");
   if (fault != 0) return Outcome::kFaulted;
   if (!(extent[0] < kMaxExtent)) return Outcome::kTooWide;
@@ -137,7 +140,9 @@ absl::StatusOr<Tree::Outcome> Tree::Order() {
     RETURN_IF_ERROR(
         queues_.Launch(count_nodes_, Grid::Over(tiles_, level_count), *marks_, tiles_, *ranks_));
     RETURN_IF_ERROR(sorter_.ScanRows(ranks_, level_count, tiles_, status_));
-    RETURN_IF_ERROR(state_.device.transfer().Download({{status_, sizeof status}}, {&status}));
+    RETURN_IF_ERROR(sort_nap_.Before(queues_, [&] {
+      return transfer.Download({{status_, sizeof status}}, {&status});
+    }));
     EndPhase("build");
   }
   for (int level = 0, first = 0; level < level_count; first += status.nodes[level++]) {
@@ -205,7 +210,7 @@ absl::Status Tree::Describe(bool stepped) {
                                  count, units(), order(), *points_));
   EndPhase("build");
   // The first arguments are DESCRIBE_PARAMETERS.
-  const auto describe = [&](cl::Kernel& kernel, NodeRange nodes, const auto&... rest) {
+  const auto describe = [&](opencl::Kernel& kernel, NodeRange nodes, const auto&... rest) {
     return queues_.Launch(kernel, Grid::Over(nodes.count), nodes.first, nodes.count, count,
                           *outlines_, *receivers_, *sources_, *multipoles_, rest...);
   };

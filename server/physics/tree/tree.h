@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "server/opencl/nap.h"
 #include "server/physics/state.h"
 #include "server/physics/tree/layout.h"
 #include "server/physics/tree/sorter.h"
@@ -83,10 +84,11 @@ class Tree {
   Sorter sorter_;
   std::vector<NodeRange> levels_;
 
-  cl::Kernel measure_runs_, make_keys_, mark_nodes_, count_nodes_, outline_nodes_, pick_ranks_;
-  cl::Kernel gather_points_, describe_leaves_, describe_parents_;
+  opencl::Kernel measure_runs_, make_keys_, mark_nodes_, count_nodes_, outline_nodes_, pick_ranks_;
+  opencl::Kernel gather_points_, describe_leaves_, describe_parents_;
   opencl::Buffer points_;  // Until the order is settled, it holds the runs.
   opencl::Buffer extents_, marks_, ranks_, status_, picked_;
+  opencl::Nap extent_nap_, sort_nap_;
   // These only grow.
   int64_t node_room_ = 0;
   int64_t parent_room_ = 0;

@@ -43,18 +43,18 @@ class TreeSolver : public DivisibleSolver {
     opencl::ProgramKey walk = tree_->Program("tree/walk.cl");
     walk.defines.insert_or_assign("WIDTH", 1);
     walk.defines.insert({"ORDER", tuning_.order});
-    ASSIGN_OR_RETURN(walk_, programs.MakeKernel(walk, "walk"));
-    ASSIGN_OR_RETURN(far_, programs.MakeKernel(tree_->ExpansionProgram("tree/far.cl"), "far"));
+    ASSIGN_OR_RETURN(walk_, programs.AcquireKernel(walk, "walk"));
+    ASSIGN_OR_RETURN(far_, programs.AcquireKernel(tree_->ExpansionProgram("tree/far.cl"), "far"));
     for (const bool with_potential : {false, true}) {
       opencl::ProgramKey near = tree_->Program("tree/near.cl");
       near.defines.insert({{"POTENTIAL", with_potential},
                            {"SUBTOTALS", tuning_.tolerance < kSubtotalTolerance},
                            {"TARGETS", tuning_.lanes ? 4 : kLeafBodies / near.defines["WIDTH"]}});
-      ASSIGN_OR_RETURN(near_[with_potential], programs.MakeKernel(near, "near"));
+      ASSIGN_OR_RETURN(near_[with_potential], programs.AcquireKernel(near, "near"));
     }
     const opencl::ProgramKey describe = tree_->DescribeProgram();
-    ASSIGN_OR_RETURN(inherit_locals_, programs.MakeKernel(describe, "inherit_locals"));
-    ASSIGN_OR_RETURN(move_field_, programs.MakeKernel(describe, "move_field"));
+    ASSIGN_OR_RETURN(inherit_locals_, programs.AcquireKernel(describe, "inherit_locals"));
+    ASSIGN_OR_RETURN(move_field_, programs.AcquireKernel(describe, "move_field"));
 
     opencl::BufferPool& pool = state_.device.pool();
     ASSIGN_OR_RETURN(pulls_, pool.Acquire(part_room_ * 4 * tree_->sizes().real));
@@ -160,7 +160,7 @@ class TreeSolver : public DivisibleSolver {
                          tree_->root()};
     ASSIGN_OR_RETURN(const std::vector<NodeRange> ranges, tree_->NodesOver(begin, end));
     // The first arguments are PASS_PARAMETERS.
-    const auto launch = [&](cl::Kernel& kernel, NodeRange nodes, const auto&... rest) {
+    const auto launch = [&](opencl::Kernel& kernel, NodeRange nodes, const auto&... rest) {
       return queues_.Launch(kernel, {nodes.count, tuning_.lanes ? 32 : 1}, nodes.first, scope,
                             tree_->units(), tree_->points(), tree_->receivers(), tree_->sources(),
                             tree_->lists(), *entries_, rest...);
@@ -191,7 +191,8 @@ class TreeSolver : public DivisibleSolver {
     RETURN_IF_ERROR(queues_.Mark().status());
     tree_->EndPhase("near");
     int64_t used = 0;
-    RETURN_IF_ERROR(state_.device.transfer().EndDownload(reading, {&used}));
+    RETURN_IF_ERROR(walk_nap_.Before(
+        queues_, [&] { return state_.device.transfer().EndDownload(reading, {&used}); }));
     return used;
   }
 
@@ -220,9 +221,10 @@ class TreeSolver : public DivisibleSolver {
   double entries_a_body_;    // As lately seen.
   int64_t capacity_ = 0;     // In entries.
   Tree::Outcome outcome_ = Tree::Outcome::kBuilt;
-  cl::Kernel walk_, far_, inherit_locals_, move_field_;
-  std::array<cl::Kernel, 2> near_;  // Without and with the potential.
+  opencl::Kernel walk_, far_, inherit_locals_, move_field_;
+  std::array<opencl::Kernel, 2> near_;  // Without and with the potential.
   opencl::Buffer entries_, used_, pulls_;
+  opencl::Nap walk_nap_;
 };
 
 }  // namespace
