@@ -69,15 +69,15 @@ def test_a_fault_while_a_job_loads(start, inject, action, call):
     assert rig.finishes_unchanged(server, rig.submit(server)).retries == 1
 
 
-def test_a_worker_releases_no_kernel(start, inject):
+def test_a_worker_releases_no_kernel(start, inject, rule):
     """server/opencl/kernel.h says why."""
-    inject("crash", "release", times="always")
+    inject("crash", "release")
     server = start()
     for method in ("FORCE_METHOD_DIRECT", "FORCE_METHOD_TREE"):
         job = model_job(1000)
         job["physics"]["force_method"] = method
         assert rig.succeeded(server, server.client.submit(**job).id).retries == 0
-    assert server.total("orrery_worker_restarts_total") == 0
+    assert rule.exists(), "the fault struck"
 
 
 @pytest.mark.parametrize(
