@@ -13,6 +13,8 @@ namespace orrery::opencl {
 // One for each such wait, and for one thread.
 class Nap {
  public:
+  static constexpr int kRemembered = 8;  // Waits. There is no nap until it has seen as many.
+
   // Sets the compute queue going and sleeps for length(). Then it calls `wait`.
   absl::Status Before(Queues& queues, absl::FunctionRef<absl::Status()> wait);
 
@@ -21,7 +23,7 @@ class Nap {
   void Record(absl::Duration waited) { recent_[next_++ % recent_.size()] = waited; }
 
  private:
-  std::array<absl::Duration, 8> recent_;  // With their naps.
+  std::array<absl::Duration, kRemembered> recent_;  // With their naps.
   size_t next_ = 0;
 };
 

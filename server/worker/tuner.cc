@@ -39,7 +39,10 @@ absl::StatusOr<TuningRow> TuneSize(opencl::Device& device, physics::Precision pr
 absl::StatusOr<std::vector<TuningRow>> TuneDevice(const opencl::DeviceInfo& info, int most_bodies) {
   RETURN_IF_ERROR(opencl::CheckAbilities(info));
   // The kernels that lose are not worth keeping.
-  ASSIGN_OR_RETURN(const std::unique_ptr<opencl::Device> device, opencl::Device::Open(info, {}));
+  ASSIGN_OR_RETURN(std::unique_ptr<opencl::Device> opened, opencl::Device::Open(info, {}));
+  // Never closed, which would release its kernels.
+  static auto& kept = *new std::vector<std::unique_ptr<opencl::Device>>;
+  opencl::Device* device = kept.emplace_back(std::move(opened)).get();
   RETURN_IF_ERROR(TestMemory(*device));
   absl::PrintF("%s\n  precision  bodies  tile  span unroll registers tried interactions/s   gain\n",
                info.name);

@@ -17,6 +17,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "server/opencl/nap.h"
 #include "server/physics/force_error.h"
 #include "server/physics/tree/tree_solver.h"
 #include "tests/systems.h"
@@ -100,10 +101,11 @@ class Bench {
     figures["order"] = tuning.order;
     figures["tolerance"] = tuning.tolerance;
     std::optional<double> phase_start;
+    Figures phases;
     const auto end_phase = [&](const char* phase) {
       if (!phase_start) return;
       device_.queues().Finish().IgnoreError();
-      figures[absl::StrCat(phase, "_ms")] += Milliseconds() - *phase_start;
+      phases[absl::StrCat(phase, "_ms")] += Milliseconds() - *phase_start;
       phase_start = Milliseconds();
     };
     device_.pool().Trim();
@@ -115,15 +117,23 @@ class Bench {
       return Milliseconds() - start;
     };
 
-    RETURN_IF_ERROR(time().status());
+    for (int pass = 0; pass < 2; ++pass) {  // The first warms up.
+      phases.clear();
+      phase_start = Milliseconds();
+      RETURN_IF_ERROR(time().status());
+    }
+    figures.insert(phases.begin(), phases.end());
+    phase_start.reset();
+    // Until the host naps in its waits, as it does in a job.
+    for (int pass = 0; !device_.info().is_cpu && pass < opencl::Nap::kRemembered; ++pass) {
+      RETURN_IF_ERROR(time().status());
+    }
     std::vector<double> times(asked.Number("repeats", 5));
     for (double& each : times) {
       ASSIGN_OR_RETURN(each, time());
     }
     std::ranges::sort(times);
     if (!times.empty()) figures["ms"] = times[times.size() / 2];
-    phase_start = Milliseconds();
-    RETURN_IF_ERROR(time().status());
     figures["bytes_a_body"] =
         static_cast<double>(device_.pool().statistics().bytes) / state_->count;
 

@@ -191,8 +191,9 @@ class TreeSolver : public DivisibleSolver {
     RETURN_IF_ERROR(queues_.Mark().status());
     tree_->EndPhase("near");
     int64_t used = 0;
-    RETURN_IF_ERROR(walk_nap_.Before(
-        queues_, [&] { return state_.device.transfer().EndDownload(reading, {&used}); }));
+    const auto receive = [&] { return state_.device.transfer().EndDownload(reading, {&used}); };
+    // A walk for some of the bodies is shorter than any part of a whole one.
+    RETURN_IF_ERROR(evaluation.least_level > 0 ? receive() : walk_nap_.Before(queues_, receive));
     return used;
   }
 

@@ -50,7 +50,7 @@ TEST(KernelPool, ALaunchKeepsItsArgumentsWhenItsKernelHasAnotherOwner) {
 
 TEST(Nap, CoversMostOfASteadyWaitOnceItIsKnown) {
   Nap nap;
-  for (int step = 0; step < 8; ++step) {
+  for (int step = 0; step < Nap::kRemembered; ++step) {
     EXPECT_EQ(nap.length(), absl::ZeroDuration());
     nap.Record(absl::Milliseconds(10));
   }
@@ -74,7 +74,7 @@ TEST(Nap, DoesNotKeepItselfLong) {
     nap.Record(device_time + lost);
     return lost;
   };
-  for (int step = 0; step < 8; ++step) wait(absl::Milliseconds(10));
+  for (int step = 0; step < Nap::kRemembered; ++step) wait(absl::Milliseconds(10));
   absl::Duration lost;
   for (int step = 0; step < 100; ++step) lost += wait(absl::Microseconds(50));
   EXPECT_EQ(nap.length(), absl::ZeroDuration());
