@@ -228,6 +228,29 @@ TEST_P(SweepTest, SharedWorkGivesTheBitsOfOneDevice) {
                    4.0 * kCount * kCount);
 }
 
+// Small enough for Oclgrind, under which tests/e2e/test_oclgrind.py runs it. The close pair needs
+// the repair.
+TEST_P(SweepTest, EverySumKernelRuns) {
+  Bodies bodies = Cluster(300);
+  bodies.motion.position[299] = bodies.motion.position[200] + Vector{1e-12, 0, 0};
+  const Evaluation evaluation = {.with_potential = true};
+  Rig rig(bodies);
+  const auto solver = Solver(rig);
+  std::vector<std::byte> sums(DirectSumBytes(rig.state->count, precision()));
+  const double cut = solver->Snap(0.9);
+  ASSERT_OK(solver->Accumulate(evaluation, cut, 1));
+  ASSERT_OK(solver->TakeSums(cut, 1, sums));
+  ASSERT_OK(solver->Accumulate(evaluation, 0, cut));
+  ASSERT_OK(solver->AddSums(cut, 1, sums));
+  ASSERT_OK(solver->Finish(evaluation));
+  const std::vector<Field> field = rig.ReadField();
+  for (size_t i = 0; i < field.size(); ++i) {
+    const Vector exact = ExactField(bodies, i, {}).acceleration;
+    ASSERT_LE(Length(field[i].acceleration - exact), 2e-5 * Length(exact)) << i;
+  }
+  ExpectSameAccelerations(field, Evaluate(bodies, {}, false));
+}
+
 std::string NameOf(const testing::TestParamInfo<DirectSolverTest::ParamType>& info) {
   const std::array<std::string, 4> names = {"Vectors", "Lanes", "GeneralConvoy", "SpreadConvoy"};
   const auto [kernel, precision] = info.param;

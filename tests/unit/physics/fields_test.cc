@@ -13,14 +13,6 @@ namespace {
 
 absl::Status GoOn() { return absl::OkStatus(); }
 
-// The machine's device, taken for a GPU or for a CPU.
-std::unique_ptr<opencl::Device> OpenAs(bool cpu) {
-  opencl::DeviceInfo info = TheDevice().info();
-  info.is_cpu = cpu;
-  if (!cpu) info.float_width = 1;
-  return Must(opencl::Device::Open(info, opencl::DefaultCacheFolder()));
-}
-
 class FieldsTest : public testing::TestWithParam<bool> {};
 
 INSTANTIATE_TEST_SUITE_P(Forms, FieldsTest, testing::Bool(),
@@ -28,14 +20,15 @@ INSTANTIATE_TEST_SUITE_P(Forms, FieldsTest, testing::Bool(),
 
 TEST_P(FieldsTest, EveryFieldKernelRuns) {
   constexpr int kCount = 301;
-  const std::unique_ptr<opencl::Device> device = OpenAs(GetParam());
+  opencl::Device& device = TheDeviceAs(GetParam());
+  device.pool().Trim();
   v1::JobSpec spec;
   spec.mutable_model()->set_kind(v1::MODEL_KIND_GALAXY);
   spec.mutable_model()->set_body_count(kCount);
   spec.mutable_output()->set_structure(true);
   spec.mutable_physics()->add_external_potentials();
   worker::Identities identities;
-  Motion motion = Must(worker::MakeModel(*device, spec, GoOn, identities));
+  Motion motion = Must(worker::MakeModel(device, spec, GoOn, identities));
   uint64_t bits = 0;
   for (int i = 0; i < kCount; ++i) {
     for (const double x : motion.position[i]) bits += std::bit_cast<uint64_t>(x);
@@ -46,9 +39,9 @@ TEST_P(FieldsTest, EveryFieldKernelRuns) {
   for (int i = 0; i < kCount; ++i) bodies.mass[i] *= i % 10 == 0 ? 1 : 0;
 
   const Gravity gravity = {.softening = 0.01};
-  Throttle throttle(device->queues(), 1, GoOn);
+  Throttle throttle(device.queues(), 1, GoOn);
   const auto state =
-      Must(State::Create(*device, throttle, bodies.mass, MeasureScales(bodies.view(), 0), gravity));
+      Must(State::Create(device, throttle, bodies.mass, MeasureScales(bodies.view(), 0), gravity));
   ASSERT_OK(
       SetExternals(*state, std::array{ExternalPotential{ExternalPotential::kHernquist, 2, 1, 0}}));
   Simulation simulation(
@@ -79,8 +72,7 @@ TEST_P(FieldsTest, EveryFieldKernelRuns) {
   EXPECT_NEAR(totals.external_energy / external_energy, 1, 1e-14);
   EXPECT_GE(within, totals.mass / 2);
   EXPECT_LT(below, totals.mass / 2);
-  EXPECT_LE(device->pool().statistics().bytes,
-            protocol::DeviceFootprint(spec, kCount).device_bytes);
+  EXPECT_LE(device.pool().statistics().bytes, protocol::DeviceFootprint(spec, kCount).device_bytes);
 }
 
 }  // namespace

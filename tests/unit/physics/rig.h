@@ -31,6 +31,18 @@ inline opencl::Device& TheDevice() {
   return *kDevice;
 }
 
+// The same, taken for a GPU or for a CPU.
+inline opencl::Device& TheDeviceAs(bool cpu) {
+  static std::array<opencl::Device*, 2> opened = {};
+  if (opened[cpu] == nullptr) {
+    opencl::DeviceInfo info = TheDevice().info();
+    info.is_cpu = cpu;
+    if (!cpu) info.float_width = 1;
+    opened[cpu] = Must(opencl::Device::Open(info, opencl::DefaultCacheFolder())).release();
+  }
+  return *opened[cpu];
+}
+
 // A Gaussian ball of unequal masses.
 inline Bodies Cluster(int count, unsigned seed = 1) {
   std::mt19937_64 random(seed);

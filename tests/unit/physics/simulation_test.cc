@@ -34,6 +34,32 @@ TEST(Simulation, ResumesWithTheSameBitsFromEveryPause) {
   }
 }
 
+// Small enough for Oclgrind. The first two bodies take shorter steps than the others.
+TEST(Simulation, EveryStepperKernelRuns) {
+  Bodies bodies = Cluster(20);
+  bodies.motion.position[1] = bodies.motion.position[0] + Vector{0.03, 0, 0};
+  bodies.motion.velocity[1] = bodies.motion.velocity[0] + Vector{0, 1.5, 0};
+  const Gravity gravity = {.softening = 0.01};
+  const auto run = [&](Simulation simulation, double step) {
+    const Timeline timeline(0, 0.01, step, 0);
+    EXPECT_EQ(simulation.Load(bodies.motion, {}, timeline), absl::OkStatus());
+    Motion end;
+    Must(simulation.Observe(timeline.Divide(1, 1), end));
+    return end.position;
+  };
+  Rig shared(bodies, gravity);
+  const auto expected = run(Simulate(shared, kYoshida4), 0.001);
+  Rig rig(bodies, gravity);
+  State& state = *rig.state;
+  auto solver = Must(
+      MakeDirectSolver(state, Precision::kMixed,
+                       DefaultTuning(TheDevice().info().is_cpu, Precision::kMixed, state.count)));
+  const auto found = run({state, Must(MakeBlockStepper(state, 0.025, std::move(solver)))}, 0.01);
+  Rig coarse(bodies, gravity);
+  EXPECT_GT(Length(run(Simulate(coarse, kLeapfrog), 0.01)[0] - expected[0]), 1e-4);
+  for (int i = 0; i < state.count; ++i) EXPECT_LT(Length(found[i] - expected[i]), 1e-4) << i;
+}
+
 TEST(Simulation, StopsInsideAStep) {
   const Bodies bodies = Cluster(2000);
   Rig rig(bodies, {}, 1);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "server/opencl/nap.h"
 #include "server/physics/force_error.h"
 #include "server/physics/tree/tree_solver.h"
 #include "server/protocol/footprint.h"
@@ -197,6 +198,25 @@ TEST(Tree, IndividualStepsResumeWithTheSameBitsFromEveryPause) {
   ExpectEachToEndAs(unbroken, checkpoints, bodies, gravity, timeline, simulate);
 }
 
+TEST(Tree, NapsChangeNoBit) {
+  const Bodies bodies = SystemMaker().Make("hernquist", 3000);
+  Rig rig(bodies);
+  const std::vector<Field> expected = Evaluate(rig, SmallTuning(true));
+
+  opencl::Device& gpu = TheDeviceAs(/*cpu=*/false);
+  Throttle throttle(gpu.queues(), 1e10, [] { return absl::OkStatus(); });
+  const auto state =
+      Must(State::Create(gpu, throttle, bodies.mass, MeasureScales(bodies.view(), 0), {}));
+  ASSERT_OK(gpu.transfer().Upload(opencl::Bytes(bodies.motion.position), state->position));
+  const auto solver = Must(MakeTreeSolver(*state, SmallTuning(true)));
+  for (int step = 0; step < opencl::Nap::kRemembered + 2; ++step) {
+    ASSERT_OK(solver->Evaluate({.with_potential = true}));
+  }
+  std::vector<Field> field(state->count);
+  ASSERT_OK(gpu.transfer().Download(state->field, opencl::WritableBytes(field)));
+  EXPECT_TRUE(SameBits(field, expected));
+}
+
 TEST(Tree, StaysWithinItsFootprintAndReusesItsBuffers) {
   constexpr int kCount = 200000;
   opencl::BufferPool& pool = TheDevice().pool();
@@ -241,7 +261,9 @@ TEST(TreeTuning, AFitRaisesTheOrderOnAGpuOnlyToSix) {
 // Small enough for Oclgrind, under which tests/e2e/test_oclgrind.py runs it. The far body takes a
 // second round of the sort.
 TEST_P(TreeTest, EveryKernelRuns) {
-  const Bodies bodies = SystemMaker().Make("far_body", 300);
+  // describe.cl has one form, so only the quicker case has the three levels that it takes.
+  const int count = tuning_.lanes ? 300 : 2100;
+  const Bodies bodies = SystemMaker().Make("far_body", count);
   const Gravity gravity = {.softening = 0.01};
   TreeTuning tuning = tuning_;
   tuning.top_nodes = 1;
@@ -253,7 +275,8 @@ TEST_P(TreeTest, EveryKernelRuns) {
   ASSERT_OK(solver->Accumulate({.with_potential = true}, 0, 0.8));
   ASSERT_OK(solver->AddSums(0.8, 1, sums));
   ExpectRight(bodies, gravity, rig.ReadField());
-  EXPECT_LT(SummariseError(Must(SampleField(*rig.state, SampleBodies(300, 16)))).worst, kAccuracy);
+  EXPECT_LT(SummariseError(Must(SampleField(*rig.state, SampleBodies(count, 16)))).worst,
+            kAccuracy);
 }
 
 }  // namespace
