@@ -7,8 +7,7 @@
 #include <random>
 #include <string>
 
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" size_t LLVMFuzzerMutate(char* data, size_t size, size_t max_size);
+#include "tests/fuzz/libfuzzer.h"
 
 namespace orrery {
 namespace {

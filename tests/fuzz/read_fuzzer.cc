@@ -4,13 +4,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
 
+#include "absl/strings/str_cat.h"
 #include "client/formats/formats.h"
 #include "client/formats/gadget_binary.h"
 #include "client/formats/gadget_hdf5.h"
 #include "client/formats/line_reader.h"
 #include "client/formats/numpy.h"
 #include "client/formats/tipsy.h"
+#include "tests/fuzz/next_file.h"
 #include "tests/fuzz/require.h"
 
 namespace orrery::formats {
@@ -23,9 +28,29 @@ void PutOnStandardInput(std::string_view bytes) {
   Require(dup2(file.get(), STDIN_FILENO) == STDIN_FILENO);
 }
 
-void TryBytes(std::string_view bytes) {
+// The second file is both a snapshot's next piece and Tipsy's parameters. Returns the first's path.
+std::string PutInFolder(std::string_view first, std::string_view second) {
+  const std::filesystem::path folder = absl::StrCat("files-", getpid());
+  std::filesystem::create_directory(folder);
+  for (const auto& [name, bytes] :
+       {std::pair("in.0", first), {"in.1", second}, {"in.param", second}}) {
+    Require(bool{std::ofstream(folder / name, std::ios::binary) << bytes});
+  }
+  return folder / "in.0";
+}
+
+// Returns the path to read.
+std::string Put(std::string_view bytes) {
+  if (const size_t end = bytes.find(kNextFile); end != std::string_view::npos) {
+    return PutInFolder(bytes.substr(0, end), bytes.substr(end + std::strlen(kNextFile)));
+  }
   PutOnStandardInput(bytes);
-  const absl::StatusOr<Reading> reading = ReadBodies("-", {.skip_bad_rows = bytes.size() % 2 == 1});
+  return "-";
+}
+
+void TryBytes(std::string_view bytes) {
+  const absl::StatusOr<Reading> reading =
+      ReadBodies(Put(bytes), {.skip_bad_rows = bytes.size() % 2 == 1});
   if (!reading.ok()) return;
   const Snapshot& bodies = reading->snapshot;
   Require(bodies.consistent());
@@ -45,6 +70,7 @@ void TryBytes(std::string_view bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   const std::string_view bytes(data, size);
-  if (orrery::formats::ORRERY_RECOGNISES(bytes)) orrery::formats::TryBytes(bytes);
+  const std::string_view first = bytes.substr(0, bytes.find(orrery::kNextFile));
+  if (orrery::formats::ORRERY_RECOGNISES(first)) orrery::formats::TryBytes(bytes);
   return 0;
 }
