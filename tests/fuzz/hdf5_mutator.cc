@@ -77,26 +77,20 @@ Contents Shaped(hid_t type, hid_t space) {
   return contents;
 }
 
-void ChangeAttribute(hid_t object, std::string name, Random& random) {
-  const Hdf5Id type(H5Aget_type(*Hdf5Id(H5Aopen(object, name.c_str(), H5P_DEFAULT))));
-  Contents contents;
-  std::array<char, kMostValues> text = {};
+void ChangeAttribute(hid_t file, const char* path, hid_t object, std::string name, Random& random) {
+  Hdf5Id old(H5Aopen(object, name.c_str(), H5P_DEFAULT));
+  const Hdf5Id type(H5Aget_type(*old));
   const bool is_text = H5Tget_class(*type) == H5T_STRING;
-  {
-    const Hdf5Id attribute(H5Aopen(object, name.c_str(), H5P_DEFAULT));
-    contents = Shaped(is_text ? H5T_NATIVE_DOUBLE : *type, *Hdf5Id(H5Aget_space(*attribute)));
-    if (is_text && H5Tis_variable_str(*type) == 0 &&
-        H5Aget_storage_size(*attribute) < text.size()) {
-      H5Aread(*attribute, *type, text.data());
-    } else if (!is_text && !contents.values.empty()) {
-      H5Aread(*attribute, H5T_NATIVE_DOUBLE, contents.values.data());
-    }
-  }
+  Contents contents = Shaped(is_text ? H5T_NATIVE_DOUBLE : *type, *Hdf5Id(H5Aget_space(*old)));
+  H5Aclose(old.Release());
+  contents.values = NumbersAttribute(file, path, name);
+  contents.Fit();
+  const std::string text = TextAttribute(file, path, name);
   H5Adelete(object, name.c_str());
   if (random() % 8 == 0) return;
   if (random() % 8 == 0) name = ChangedText(name);
   if (is_text != (random() % 8 == 0)) {
-    PutAttribute(object, name, ChangedText(text.data()));
+    PutAttribute(object, name, ChangedText(text));
     return;
   }
   contents.Change(random);
@@ -160,7 +154,7 @@ void ChangeObject(hid_t file, Random& random) {
   H5Aiterate2(*object, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &attributes);
   const bool dataset = H5Iget_type(*object) == H5I_DATASET;
   if (!attributes.empty() && random() % 8 > (dataset ? 4 : 0)) {
-    ChangeAttribute(*object, AnyOf(attributes, random), random);
+    ChangeAttribute(file, path.c_str(), *object, AnyOf(attributes, random), random);
   } else if (dataset && random() % 4 != 0) {
     ChangeDataset(file, path, *object, random);
   } else {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "client/formats/formats.h"
 #include "client/formats/gadget_binary.h"
 #include "client/formats/gadget_hdf5.h"
@@ -40,17 +40,18 @@ std::string PutInFolder(std::string_view first, std::string_view second) {
 }
 
 // Returns the path to read.
-std::string Put(std::string_view bytes) {
-  if (const size_t end = bytes.find(kNextFile); end != std::string_view::npos) {
-    return PutInFolder(bytes.substr(0, end), bytes.substr(end + std::strlen(kNextFile)));
-  }
-  PutOnStandardInput(bytes);
+std::string Put(const std::vector<std::string>& files) {
+  if (files.size() == 2) return PutInFolder(files[0], files[1]);
+  PutOnStandardInput(files[0]);
   return "-";
 }
 
 void TryBytes(std::string_view bytes) {
+  const std::vector<std::string> files =
+      absl::StrSplit(std::string(bytes), absl::MaxSplits(kNextFile, 1));
+  if (!ORRERY_RECOGNISES(files[0])) return;
   const absl::StatusOr<Reading> reading =
-      ReadBodies(Put(bytes), {.skip_bad_rows = bytes.size() % 2 == 1});
+      ReadBodies(Put(files), {.skip_bad_rows = bytes.size() % 2 == 1});
   if (!reading.ok()) return;
   const Snapshot& bodies = reading->snapshot;
   Require(bodies.consistent());
@@ -69,8 +70,6 @@ void TryBytes(std::string_view bytes) {
 }  // namespace orrery::formats
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  const std::string_view bytes(data, size);
-  const std::string_view first = bytes.substr(0, bytes.find(orrery::kNextFile));
-  if (orrery::formats::ORRERY_RECOGNISES(first)) orrery::formats::TryBytes(bytes);
+  orrery::formats::TryBytes({data, size});
   return 0;
 }

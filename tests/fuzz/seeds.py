@@ -35,20 +35,19 @@ OTHER_CODES: list[dict[str, dict[str, float]]] = [
 
 
 def saved_by_yt(path: Path) -> bytes:
-    """Its texts are of fixed lengths, which hdf5_mutator.cc can read."""
     fields = {
         "particle_mass": (np.ones(2), "code_mass"),
         "particle_position": (np.eye(2, 3), "kpccm/h"),
     } | {f"particle_velocity_{axis}": (np.ones(2), "km/s") for axis in "xyz"}
     units = {"length_unit": "kpc", "mass_unit": "Msun", "time_unit": "Myr", "current_time": "s"}
     with h5py.File(path, "w") as file:
-        file.attrs["data_type"] = np.bytes_("yt_data_container")
+        file.attrs["data_type"] = "yt_data_container"
         file.attrs.update(current_redshift=0.0, hubble_constant=0.7, cosmological_simulation=0)
         for name, unit in units.items():
-            file.attrs.update({name: 2.0, f"{name}_units": np.bytes_(unit)})
+            file.attrs.update({name: 2.0, f"{name}_units": unit})
         group = file.create_group("PartType1")
         for name, (values, unit) in fields.items():
-            group.create_dataset(name, data=values).attrs["units"] = np.bytes_(unit)
+            group.create_dataset(name, data=values).attrs["units"] = unit
         group["particle_index"] = [1, 2]
     return path.read_bytes()
 

@@ -10,12 +10,6 @@
 namespace orrery {
 namespace {
 
-template <typename T>
-T Required(absl::StatusOr<T> result) {
-  Require(result.ok());
-  return *std::move(result);
-}
-
 // Two suns, each with a planet; as an ensemble they are two systems.
 class Leg {
  public:
@@ -35,8 +29,8 @@ class Leg {
     }
     const auto made = Begin();
     Require(made->Observe(0, 0.5).ok());
-    sound_ = Required(made->Save());
-    Require(Required(made->Save()) == sound_);
+    sound_ = made->Save().value();
+    Require(made->Save().value() == sound_);
   }
 
   void Try(FuzzedDataProvider& input) {
@@ -60,14 +54,14 @@ class Leg {
   // It lasts until the next call.
   physics::AdaptiveIntegrator* Begin() {
     integrator_.reset();
-    state_ = Required(physics::State::Create(device_, throttle_, identities_.mass,
-                                             physics::MeasureScales({identities_.mass, motion_}, 0),
-                                             {}));
+    state_ = physics::State::Create(device_, throttle_, identities_.mass,
+                                    physics::MeasureScales({identities_.mass, motion_}, 0), {})
+                 .value();
     Require(device_.transfer()
                 .Upload({motion_.position.data(), motion_.velocity.data()},
                         {state_->Vectors(state_->position), state_->Vectors(state_->velocity)})
                 .ok());
-    integrator_ = Required(worker::MakeAdaptiveIntegrator(start_, identities_, motion_, *state_));
+    integrator_ = worker::MakeAdaptiveIntegrator(start_, identities_, motion_, *state_).value();
     return integrator_.get();
   }
 
@@ -90,9 +84,10 @@ Legs* legs = nullptr;
 // Kernels take longer to build than an input may.
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   using namespace orrery;
-  opencl::Device& device = *Required(opencl::Device::Open(opencl::Discover().devices.at(0),
-                                                          opencl::DefaultCacheFolder()))
-                                .release();
+  opencl::Device& device =
+      *opencl::Device::Open(opencl::Discover().devices.at(0), opencl::DefaultCacheFolder())
+           .value()
+           .release();
   legs =
       new Legs{Leg(device, v1::INTEGRATOR_HERMITE, false), Leg(device, v1::INTEGRATOR_RADAU, false),
                Leg(device, v1::INTEGRATOR_RADAU, true)};
