@@ -69,8 +69,12 @@ def test_a_server_without_devices_takes_every_call_about_another_servers_jobs(st
     rig.device_in(front, device_pb2.DEVICE_STATE_IDLE)
 
     both = [front, back]
-    eventually(lambda: summed(both, 'orrery_jobs{state="cancelled"}') == 2)
-    assert sum(server.total("orrery_jobs") for server in both) == 3
+
+    def counted():  # At each renewal of a lease, so an older count may still hold `doomed`.
+        stored = sum(server.total("orrery_jobs") for server in both)
+        return stored, summed(both, 'orrery_jobs{state="cancelled"}')
+
+    eventually(lambda: counted() == (3, 2))
     assert summed(both, "orrery_jobs_submitted_total") == 5
     assert summed(both, 'orrery_jobs_ended_total{state="cancelled"}') == 4
     front.stop()
