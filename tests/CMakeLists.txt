@@ -14,3 +14,6 @@ add_subdirectory(unit/jobs)
 add_subdirectory(unit/physics)
 add_subdirectory(unit/pool)
 add_subdirectory(unit/scheduler)
+
+add_library(orrery_launch_log MODULE launch_log.cc)
+target_link_libraries(orrery_launch_log PRIVATE orrery_options ${CMAKE_DL_LIBS})

@@ -11,6 +11,9 @@ pytestmark = pytest.mark.unsanitized
 
 # It does not know the marker that is left by inlining a function which returns a struct.
 UNINLINED = ("--build-options", "-Dalways_inline=noinline")
+# Oclgrind puts its own library first in the variable.
+PRELOAD_FIRST = 'LD_PRELOAD="$0:$LD_PRELOAD" exec "$@"'
+LOG_LAUNCHES = ("sh", "-c", PRELOAD_FIRST, BIN.parent / "tests" / "liborrery_launch_log.so")
 
 SUM = "fixed_point words"
 TREE = "tree/order tree/levels tree/walk tree/far tree/near sort scan sample"
@@ -47,12 +50,12 @@ def test_the_cases_cover_every_kernel():
 @pytest.mark.parametrize(("program", "name", "files", "options"), CASES, ids=[c[1] for c in CASES])
 def test_oclgrind_finds_nothing(tmp_path, program, name, files, options):
     log = tmp_path / "findings"
-    command = ["oclgrind", "--data-races", "--uniform-writes", "--check-api", "--inst-counts"]
-    command += ["--log", log, *options, BIN.parent / "tests" / f"{program}_test"]
+    command = ["oclgrind", "--data-races", "--uniform-writes", "--check-api"]
+    command += ["--log", log, *options, *LOG_LAUNCHES, BIN.parent / "tests" / f"{program}_test"]
     command += [f"--gtest_filter=*.{name}", "--gtest_also_run_disabled_tests"]
     env = os.environ | {"ORRERY_CACHE_DIR": str(tmp_path)}
     result = subprocess.run(command, capture_output=True, text=True, env=env)
     assert "[  PASSED  ] 1 test" in result.stdout, result
     assert log.read_text() == ""
-    launched = set(re.findall(r"Instructions executed for kernel '(\w+)'", result.stdout))
+    launched = set(re.findall(r"Launched '(\w+)'", result.stdout))
     assert {kernel for _, kernel in kernels(files)} - launched == set()
